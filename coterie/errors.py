@@ -1,0 +1,32 @@
+"""Failures that a user can act on. Each carries one message: the place, the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CoterieError(Exception):
+    """A failure that trying again cannot mend."""
+
+
+class InputError(CoterieError, ValueError):
+    """A file, a graph or a setting cannot be used as it is."""
+
+
+class StoreError(CoterieError):
+    """The store cannot be read or written."""
+
+
+class DamageError(StoreError):
+    """A stored file is missing, or no longer has the bytes that its digest names."""
+
+
+class TransientError(CoterieError):
+    """A fault that may pass, such as a dropped connection. Flows retry these."""
+
+
+def nearest_hint(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, or all of them."""
+    choices = list(choices)
+    if close := get_close_matches(word, choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(choices[:40])}." if choices else "There are none."
