@@ -41,9 +41,13 @@ class Reading(Model):
     features: str | None = Field(None, description="file of node features for the method, joined by id")
     nodes: str | None = Field(None, description="node table that describes nodes in reports and exports")
     truth: str | None = Field(None, description="file or node attribute of known communities; only scored")
-    columns: str | None = Field(None, description="the edge list's columns, such as source,target,weight,time")
+    columns: str | None = Field(
+        None, description="the edge list's columns, such as source,target,weight,time"
+    )
     id_column: str | None = Field(None, description="the column of a node table that holds the ids")
-    feature_columns: str | None = Field(None, description="node attributes to use as features, such as age,bio")
+    feature_columns: str | None = Field(
+        None, description="node attributes to use as features, such as age,bio"
+    )
     drop_negative: bool = Field(False, description="drop rows with a negative weight")
     unweighted: bool = Field(False, description="give every edge the weight 1")
 
@@ -54,4 +58,6 @@ class Settings(Model):
     method: MethodName = Field("auto", description="the detection method")
     k: int | None = Field(None, ge=1, description="the number of communities (found from the data if unset)")
     seed: int = Field(0, ge=0, lt=2**31, description="the seed of every random choice")
-    set: dict[str, bool | int | float | str] = Field({}, description="a setting of the method; may be repeated")
+    set: dict[str, bool | int | float | str] = Field(
+        {}, description="a setting of the method; may be repeated"
+    )

@@ -1,0 +1,207 @@
+"""The hot loops of Louvain and Leiden, on CSR arrays. Node numbers are unsigned, which spares a sign check."""
+
+import numpy as np
+from numba import njit
+
+# A move must gain this share of the node's degree. Rounding can then never send a node in a circle.
+MIN_GAIN = 1e-6
+
+
+@njit(inline="always")
+def tally(
+    node: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    ties: np.ndarray,
+    seen: np.ndarray,
+    count: int,
+) -> int:
+    """Add a node's weight to each neighbouring community to `ties`, and list new ones in `seen[count:]`."""
+    for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+        community = labels[indices[edge]]
+        tie = ties[community]
+        seen[np.uint64(count)] = community
+        count += tie == 0
+        ties[community] = tie + weights[edge]
+    return count
+
+
+@njit(nogil=True, cache=True)
+def move_nodes(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    penalty: float,
+) -> None:
+    """Move each node to its best community, and revisit the neighbours of those that moved, until none does."""
+    size = len(labels)
+    volumes, ties = np.zeros(size), np.zeros(size, np.float32)
+    members, seen = np.zeros(size, np.uint32), np.empty(size + 1, np.uint32)
+    for node in range(size):
+        volumes[labels[node]] += degrees[node]
+        members[labels[node]] += 1
+    vacant, vacancies = np.empty(size, np.uint32), 0
+    for label in range(size):
+        if members[label] == 0:
+            vacant[vacancies] = label
+            vacancies += 1
+
+    waiting, moved = np.ones(size, np.bool_), True
+    while moved:
+        moved = False
+        for node in order:
+            if not waiting[node]:
+                continue
+            waiting[node] = False
+            count = tally(node, indptr, indices, weights, labels, ties, seen, 0)
+            home, degree = labels[node], degrees[node]
+            price, margin = penalty * degree, MIN_GAIN * degree
+            best, best_gain = home, ties[home] - price * (volumes[home] - degree) + margin
+            if best_gain < 0 and members[home] > 1:
+                best, best_gain = vacant[vacancies - 1], 0.0
+            for community in seen[:count]:
+                tie = ties[community]
+                ties[community] = 0
+                if tie > best_gain and community != home and tie - price * volumes[community] > best_gain:
+                    best, best_gain = community, tie - price * volumes[community]
+            if best == home:
+                continue
+            vacancies -= members[best] == 0
+            labels[node], moved = best, True
+            volumes[home] -= degree
+            volumes[best] += degree
+            members[home] -= 1
+            members[best] += 1
+            if members[home] == 0:
+                vacant[vacancies] = home
+                vacancies += 1
+            for neighbour in indices[indptr[node] : indptr[node + 1]]:
+                waiting[neighbour] |= labels[neighbour] != best
+
+
+@njit(nogil=True, cache=True)
+def refine(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    penalty: float,
+) -> np.ndarray:
+    """Leiden's step: grow connected parts inside each community, by letting lone nodes join their best part."""
+    size = len(labels)
+    parts, volumes = np.arange(size).astype(np.uint32), degrees.copy()
+    alone, ties, seen = np.ones(size, np.bool_), np.zeros(size, np.float32), np.empty(size + 1, np.uint32)
+    for node in order:
+        if not alone[node]:
+            continue
+        count = tally(node, indptr, indices, weights, parts, ties, seen, 0)
+        best, best_gain = node, 0.0
+        for part in seen[:count]:
+            # A part is named after its first node, which never leaves it.
+            if labels[part] == labels[node]:
+                gain = ties[part] - penalty * degrees[node] * volumes[part]
+                if gain > best_gain:
+                    best, best_gain = part, gain
+            ties[part] = 0
+        if best != node:
+            parts[node], alone[node], alone[best] = best, False, False
+            volumes[best] += degrees[node]
+    return parts
+
+
+@njit(nogil=True, cache=True)
+def renumber(labels: np.ndarray, bound: int) -> tuple[np.ndarray, int]:
+    """Number labels below `bound` from 0, in order of first appearance."""
+    numbers, renumbered, count = np.full(bound, -1, np.int32), np.empty(len(labels), np.uint32), 0
+    for node, label in enumerate(labels):
+        if numbers[label] < 0:
+            numbers[label] = count
+            count += 1
+        renumbered[node] = numbers[label]
+    return renumbered, count
+
+
+@njit(nogil=True, cache=True)
+def group(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Counting sort: the nodes of community c are `members[starts[c] : starts[c + 1]]`."""
+    starts, members = np.zeros(count + 2, np.int64), np.empty(len(labels), np.uint32)
+    for label in labels:
+        starts[label + 2] += 1
+    for label in range(count):
+        starts[label + 2] += starts[label + 1]
+    for node, label in enumerate(labels):
+        members[starts[label + 1]] = node
+        starts[label + 1] += 1
+    return starts[:-1], members
+
+
+@njit(nogil=True, cache=True)
+def link_groups(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    count: int,
+    starts: np.ndarray,
+    members: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of the graph of communities for the groups in `starts`: lengths, neighbours and weights."""
+    most = 0
+    for node in members[starts[0] : starts[-1]]:
+        most += indptr[node + 1] - indptr[node]
+    lengths = np.zeros(len(starts) - 1, np.int64)
+    neighbours, sums, filled = np.empty(most, np.uint32), np.empty(most, np.float32), 0
+    ties, seen = np.zeros(count), np.empty(count + 1, np.uint32)
+    for row in range(len(starts) - 1):
+        found = 0
+        for node in members[starts[row] : starts[row + 1]]:
+            found = tally(node, indptr, indices, weights, labels, ties, seen, found)
+        for other in seen[:found]:
+            if other != labels[members[starts[row]]]:
+                neighbours[filled], sums[filled] = other, ties[other]
+                filled += 1
+                lengths[row] += 1
+            ties[other] = 0
+    return lengths, neighbours[:filled], sums[:filled]
+
+
+@njit(nogil=True, cache=True)
+def connected_parts(indptr: np.ndarray, indices: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Split each community into its connected parts, numbered in order of first appearance."""
+    size = len(labels)
+    parts, queue, count = np.full(size, -1, np.int32), np.empty(size, np.uint32), 0
+    for root in range(size):
+        if parts[root] >= 0:
+            continue
+        parts[root], queue[0], head, tail = count, root, 0, 1
+        while head < tail:
+            node = queue[head]
+            head += 1
+            for neighbour in indices[indptr[node] : indptr[node + 1]]:
+                if parts[neighbour] < 0 and labels[neighbour] == labels[root]:
+                    parts[neighbour], queue[tail] = count, neighbour
+                    tail += 1
+        count += 1
+    return parts
+
+
+@njit(nogil=True, cache=True)
+def weigh_rows(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, labels: np.ndarray, start: int, stop: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the nodes in a range: the whole weight of each, and its weight inside its own community."""
+    degrees, inside = np.zeros(stop - start), np.zeros(stop - start)
+    for node in range(start, stop):
+        total, own, label = 0.0, 0.0, labels[node]
+        for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            total += weights[edge]
+            own += weights[edge] * (labels[indices[edge]] == label)
+        degrees[node - start], inside[node - start] = total, own
+    return degrees, inside
