@@ -1,6 +1,7 @@
 """What a user can ask for. Flags, the TOML file, flow parameters and manifests all use these models."""
 
-from typing import Any, Literal, Self, get_args
+from os import PathLike, fspath
+from typing import Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -19,7 +20,12 @@ class Model(BaseModel):
     def parse(cls, values: dict[str, Any], where: str) -> Self:
         """Validate a user's values. The first fault becomes an InputError that starts with `where`."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(
+                {
+                    key: fspath(value) if isinstance(value, PathLike) else value
+                    for key, value in values.items()
+                }
+            )
         except ValidationError as error:
             faults = error.errors()
             fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
@@ -33,6 +39,9 @@ class Model(BaseModel):
             else:
                 cause = f"{key} = {fault['input']!r} is not valid. {fault['msg']}."
             raise InputError(f"{where}: {cause}") from None
+
+
+Part = TypeVar("Part", bound=Model)
 
 
 class Reading(Model):
@@ -61,3 +70,34 @@ class Settings(Model):
     set: dict[str, bool | int | float | str] = Field(
         {}, description="a setting of the method; may be repeated"
     )
+
+
+class Placement(Model):
+    """Where the work is done and kept."""
+
+    store: str = Field("communities", description="the store: a folder or an s3:// prefix")
+    scheduler: str | None = Field(
+        None, description="address of a Dask scheduler, in place of the embedded one"
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto takes a GPU if there is one")
+
+
+class Job(Placement, Settings, Reading):
+    """One network's run: the arguments of `coterie run`."""
+
+    input: str = Field(description="a file, a Planetoid folder, a URL, planetoid:cora or snap:com-dblp")
+    name: str | None = Field(None, description="the network's name (default: the file's name)")
+    fresh: bool = Field(False, description="detect from nothing; ids are still matched to the last version")
+    force: bool = Field(False, description="publish even if over half of the nodes or edges are gone")
+    window: str | None = Field(
+        None, description="the span of timestamped edges in each version, such as 12mo"
+    )
+    every: str | None = Field(None, description="publish a version per period, such as 1mo, 2w, 1d or 6h")
+    since: str | None = Field(None, description="skip the periods before this date")
+    until: str | None = Field(
+        None, description="the data is complete up to this date (default: its last row)"
+    )
+
+    def part(self, model: type[Part]) -> Part:
+        """The fields that `model` has."""
+        return model(**self.model_dump(include={*model.model_fields}))

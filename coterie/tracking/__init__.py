@@ -1,0 +1,1 @@
+"""Community ids, confidence and events, from one version to the next."""

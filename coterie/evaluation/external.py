@@ -1,0 +1,72 @@
+"""Agreement with known communities. Everything works on the sparse table of overlaps."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from coterie.methods.contingency import adjusted_rand, contingency, pair_counts
+from coterie.methods.modularity import compact
+
+
+def _entropy(counts: np.ndarray) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
+def normalised_mutual_information(table: sparse.csr_array) -> tuple[float, float]:
+    """NMI with the arithmetic mean of the two entropies, and with the geometric mean."""
+    first, second = _entropy(table.sum(axis=1)), _entropy(table.sum(axis=0))
+    if not (first and second):
+        return (1.0, 1.0) if first == second else (0.0, 0.0)
+    mutual = max(first + second - _entropy(table.data), 0.0)
+    return min(2 * mutual / (first + second), 1.0), min(mutual / (first * second) ** 0.5, 1.0)
+
+
+def _pair_f1(pairs: sparse.coo_array, row_sizes: np.ndarray, column_sizes: np.ndarray) -> sparse.coo_array:
+    """The F1 of each pair of sets that overlap."""
+    scores = 2 * pairs.data / (row_sizes[pairs.row] + column_sizes[pairs.col])
+    return sparse.coo_array((scores, pairs.coords), shape=pairs.shape)
+
+
+def matched_scores(table: sparse.csr_array) -> tuple[float, float]:
+    """Accuracy and macro-F1 over the true classes (rows), under the best one-to-one matching."""
+    classes, communities = table.shape
+    f1 = _pair_f1(table.tocoo(), table.sum(axis=1), table.sum(axis=0)).tocsr()
+    # F1 settles ties between equally accurate matchings. A spare column for each row lets it stay unmatched.
+    worth = table + f1 / (classes + 1)
+    narrow = worth if classes <= communities else sparse.csr_array(worth.T)
+    narrow.data += 1
+    padded = sparse.hstack([narrow, sparse.eye_array(narrow.shape[0])], format="csr")
+    rows, columns = min_weight_full_bipartite_matching(padded, maximize=True)
+    real = columns < narrow.shape[1]
+    pairs = (rows[real], columns[real]) if classes <= communities else (columns[real], rows[real])
+    return float(table[pairs].sum() / table.sum()), float(f1[pairs].sum() / classes)
+
+
+def best_match_f1(labels: np.ndarray, members: np.ndarray, communities: np.ndarray) -> float:
+    """Each set's best F1 with a set of the other side, averaged over each side and then over both."""
+    table = contingency(communities, labels[members])
+    f1 = _pair_f1(table.tocoo(), table.sum(axis=1), np.bincount(labels))
+    return float((f1.max(axis=0).mean() + f1.max(axis=1).mean()) / 2)
+
+
+def score_against_truth(labels: np.ndarray, members: np.ndarray, communities: np.ndarray) -> dict[str, float]:
+    """Score the nodes that have truth. Where it overlaps, all but best-match F1 use a node's first community."""
+    scored, first, positions = np.unique(members, return_index=True, return_inverse=True)
+    predicted, true = compact(labels[scored]), compact(communities[first])
+    table = contingency(true, predicted)
+    nmi, geometric = normalised_mutual_information(table)
+    shuffled = contingency(true, np.random.default_rng(0).permutation(predicted))
+    accuracy, macro_f1 = matched_scores(table)
+    both, in_truth, in_labels, _ = pair_counts(table)
+    return {
+        "nmi": nmi,
+        "nmi_chance": normalised_mutual_information(shuffled)[0],
+        "nmi_geometric": geometric,
+        "ari": adjusted_rand(table),
+        "acc": accuracy,
+        "macro_f1": macro_f1,
+        "best_match_f1": best_match_f1(predicted, positions, compact(communities)),
+        "fmi": both / (in_truth * in_labels) ** 0.5 if both else 0.0,
+        "scored_nodes": len(scored),
+    }

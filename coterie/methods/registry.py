@@ -1,0 +1,51 @@
+"""Finds a method by name, and makes `auto`'s choice."""
+
+from dataclasses import replace
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from coterie.errors import InputError
+from coterie.methods.stage import Outputs, Problem, Runner, Solution
+from coterie.settings import Model, Settings
+
+WITHOUT_K = ("leiden", "louvain")
+
+
+def choose(settings: Settings, has_features: bool) -> tuple[str, dict[str, Any], str | None]:
+    """The method to run, its options, and the reason if `auto` picked it."""
+    if settings.method != "auto":
+        return settings.method, settings.set, None
+    if has_features:
+        return "fused", settings.set, "the nodes have features"
+    if settings.k is not None:
+        return "fused", settings.set, "k is given"
+    return "leiden", {"resolution": "fit"} | settings.set, "the nodes have no features"
+
+
+def load(name: str, options: dict[str, Any], k: int | None) -> tuple[ModuleType, Model]:
+    """A method's module and its validated options."""
+    if k is not None and name in WITHOUT_K:
+        raise InputError(f"{name} finds the number of communities itself. Drop k, or use the method fused.")
+    module = import_module(f"coterie.methods.{name}")
+    return module, module.Options.parse(options, f"Settings of {name}")
+
+
+def separate(nodes: int) -> Outputs:
+    return {"labels": np.arange(nodes, dtype=np.int32)}
+
+
+def solve(run: Runner, problem: Problem, settings: Settings, edges: int) -> tuple[str, Model, Solution]:
+    name, given, reason = choose(settings, problem.features is not None)
+    method, options = load(name, given, problem.k)
+    if problem.k is not None and problem.k > problem.nodes:
+        raise InputError(f"k is {problem.k}, but the graph has only {problem.nodes} nodes. Lower k.")
+    if not edges:
+        notice = "The graph has no edges, so each node is a community of its own."
+        return name, options, Solution(run(separate, problem.nodes)["labels"], None, 1.0, True, None, (notice,))
+    solution: Solution = method.solve(run, problem, options)
+    if reason:
+        solution = replace(solution, notices=(f"auto chose {name} because {reason}.", *solution.notices))
+    return name, options, solution

@@ -1,0 +1,70 @@
+"""Detect, reconcile with the earlier version, and give out ids."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from coterie.methods import registry
+from coterie.methods.devices import choose_device
+from coterie.methods.stage import Problem, Runner, Solution
+from coterie.pipeline.changes import compare, earlier_ids
+from coterie.pipeline.network import Network
+from coterie.pipeline.tables import track
+from coterie.settings import Settings
+from coterie.tracking.reconcile import reconcile
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The version before. Without its `network`, detection starts from nothing and only ids carry over."""
+
+    labels: Any
+    next_id: int
+    network: Network | None
+
+
+@dataclass(frozen=True)
+class Labelling:
+    labels: Any
+    """The table of node, community and confidence."""
+    next_id: int
+    method: str
+    options: dict[str, Any]
+    """Every setting of the method, defaults included."""
+    device: str
+    solution: Solution
+
+
+def label(
+    run: Runner, network: Network, settings: Settings, device: str, earlier: Earlier | None
+) -> Labelling:
+    uses_features = settings.method not in registry.WITHOUT_K
+    picked = registry.choose(settings, network.features is not None)[0]
+    device = "cpu" if picked in registry.WITHOUT_K else choose_device(device)
+    columns = 0 if network.vocabulary is None else network.vocabulary.shape[0]
+    nodes = network.nodes.shape[0]
+    problem = Problem(network.adjacency, network.features, nodes, columns, settings.k, settings.seed, device)
+    method, options, solution = registry.solve(run, problem, settings, network.edges.shape[0])
+
+    def evidence(of: Network) -> tuple[Any, ...]:
+        return (of.nodes, of.edges, *((of.features, of.vocabulary) if uses_features else (None, None)))
+
+    labels = solution.labels
+    if earlier is not None and earlier.network is not None:
+        labels = run(
+            reconcile,
+            network.adjacency,
+            labels,
+            solution.embedding,
+            run.view(earlier_ids, network.nodes, earlier.labels),
+            run(compare, *evidence(network), *evidence(earlier.network))["change"],
+            resolution=solution.resolution,
+            connected=solution.connected,
+            fixed_count=settings.k is not None,
+            seed=settings.seed,
+            device=device,
+        )["labels"]
+    earlier_labels, next_id = (earlier.labels, earlier.next_id) if earlier else (None, 0)
+    tracked = run(
+        track, network.nodes, network.adjacency, labels, solution.embedding, earlier_labels, next_id=next_id
+    )
+    return Labelling(tracked["labels"], tracked["next_id"], method, options.model_dump(), device, solution)
