@@ -1,4 +1,4 @@
-"""Nearest-neighbour search by Euclidean distance."""
+"""Exact nearest-neighbour search by Euclidean distance."""
 
 import numpy as np
 from numba import njit
@@ -7,48 +7,146 @@ from coterie.methods.devices import to_tensor, torch_on
 from coterie.methods.linear import row_squares
 from coterie.methods.parallel import blocks, map_blocks
 
-SCORES_PER_BLOCK = 200_000
+SCORES_PER_TILE = 131_072
+SCORES_PER_BLOCK = 4_000_000
 SCORES_PER_GPU_BLOCK = 250_000_000
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _lift(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """Rows [p, |p|², 1], whose product with [-2c, 1, |c|²] is |p - c|². A near origin spares rounding."""
+    width = points.shape[1]
+    lifted = np.empty((len(points), width + 2), np.float32)
+    for row in range(len(points)):
+        square = np.float32(0)
+        for column in range(width):
+            value = points[row, column] - origin[column]
+            lifted[row, column] = value
+            square += value * value
+        lifted[row, width], lifted[row, width + 1] = square, 1
+    return lifted
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _lower(scores: np.ndarray, first: int, found: np.ndarray, values: np.ndarray) -> None:
+    """Lower each point's best score. Points are columns here, so that one instruction serves many."""
+    for row in range(len(scores)):
+        candidate = np.int32(first + row)
+        for point in range(scores.shape[1]):
+            score, best, holder = scores[row, point], values[point], found[point]
+            values[point] = score if score < best else best
+            found[point] = candidate if score < best else holder
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _count_below(keys: np.ndarray, size: int, limit: int) -> int:
+    below = np.int32(0)
+    for place in range(size):
+        below = np.int32(below + (keys[place] < np.int32(limit)))
+    return below
+
+
+@njit(nogil=True, cache=True)
+def _bound(keys: np.ndarray, count: int) -> int:
+    """A value that `count` keys do not exceed, and hardly any more. Found bit by bit."""
+    bound = 0
+    for bit in range(30, -1, -1):
+        below = _count_below(keys, len(keys), bound | (1 << bit))
+        if below < count:
+            bound |= 1 << bit
+        elif below <= count + 2:
+            return (bound | (1 << bit)) - 1
+    return bound
 
 
 @njit(nogil=True, cache=True)
 def _keep_smallest(scores: np.ndarray, found: np.ndarray, values: np.ndarray) -> None:
-    """Each row's smallest scores and their columns, in rising order. Of equal scores the first wins."""
-    last = found.shape[1] - 1
+    """Each row's smallest scores and their columns, in rising order. Of equal scores the first wins.
+
+    Columns are dealt into lanes. Only the lanes with the lowest minima are read again, and few scores get ranked.
+    """
+    count, width = found.shape[1], scores.shape[1]
+    lanes = min(width, 64 * (int(np.sqrt(width * count)) // 64 + 1))
+    minima, open_lanes = np.empty(lanes, np.int32), np.empty(lanes, np.uint32)
+    keys, columns = np.empty(width + 64, np.int32), np.empty(width, np.int32)
+    bits = scores.view(np.int32)  # Floats of 0 or more sort like their bits, and integers compare faster.
     for row in range(len(scores)):
-        best, columns = values[row], found[row]
-        for place in range(last + 1):
-            best[place], columns[place] = np.inf, place
-        worst = best[last]
-        for column, score in enumerate(scores[row]):
-            if score < worst:
-                place = last
-                while place > 0 and best[place - 1] > score:
-                    best[place], columns[place] = best[place - 1], columns[place - 1]
-                    place -= 1
-                best[place], columns[place] = score, column
-                worst = best[last]
+        for lane in range(lanes):
+            minima[lane] = bits[row, lane]
+        for start in range(lanes, width, lanes):
+            for lane in range(min(lanes, width - start)):
+                minima[lane] = min(minima[lane], bits[row, np.uint64(start + lane)])
+        bound, opened, size = _bound(minima, count), 0, 0
+        for lane in range(lanes):
+            open_lanes[opened] = lane
+            opened += minima[lane] <= bound
+        for start in range(0, width, lanes):
+            for place in range(opened):
+                column = start + open_lanes[place]
+                if column < width:
+                    key = max(bits[row, column], 0)
+                    keys[size], columns[size] = key, column
+                    size += key <= bound
+            if size >= count + 64 and np.sum(keys[:size] == bound) >= count:
+                bound -= 1  # Later ties cannot win.
+        _rank(keys, columns, size, found[row])
+        for place in range(count):
+            values[row, place] = scores[row, found[row, place]]
+
+
+@njit(nogil=True, cache=True)
+def _rank(keys: np.ndarray, columns: np.ndarray, size: int, found: np.ndarray) -> None:
+    """Put the columns of the lowest keys in order, by counting. Padding lets the count run on whole vectors."""
+    padded = -(-size // 64) * 64
+    keys[size:padded], found[:] = np.iinfo(np.int32).max, -1
+    for entry in range(size):
+        place = _count_below(keys, padded, keys[entry])
+        while place < len(found) and found[place] >= 0:
+            place += 1
+        if place < len(found):
+            found[place] = columns[entry]
+
+
+def _search(left: np.ndarray, right: np.ndarray, found: np.ndarray, squares: np.ndarray) -> None:
+    if found.shape[1] > 1:
+        for rows in blocks(len(left), max(96, SCORES_PER_TILE // len(right))):
+            _keep_smallest(left[rows] @ right.T, found[rows], squares[rows])
+        return
+    found[:], squares[:] = 0, np.finfo(np.float32).max
+    for rows in blocks(len(right), SCORES_PER_TILE // max(1, len(left))):
+        _lower(right[rows] @ left.T, rows.start, found.ravel(), squares.ravel())
 
 
 def nearest(
     points: np.ndarray, candidates: np.ndarray, count: int, device: str = "cpu"
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each point, its `count` nearest candidates and their squared distances, nearest first. Exact."""
+    if not 0 < count <= len(candidates):
+        raise ValueError(f"cannot pick {count} of {len(candidates)} candidates")
     found, squares = np.empty((len(points), count), np.int32), np.empty((len(points), count), np.float32)
-    # |p - c|² - |p|² is one product of [p, 1] with [-2c, |c|²].
-    right = np.vstack([-2 * candidates.T, row_squares(candidates)]).astype(np.float32, order="C")
-
-    def left(part: slice) -> np.ndarray:
-        return np.hstack([points[part], np.ones((part.stop - part.start, 1))], dtype=np.float32)
-
+    points, origin = np.ascontiguousarray(points, np.float32), candidates.mean(axis=0, dtype=np.float32)
+    right = np.ones((len(candidates), len(origin) + 2), np.float32)
+    shifted = np.subtract(candidates, origin, out=right[:, :-2])
+    right[:, -1] = row_squares(shifted)
+    shifted *= -2
     if device == "cpu":
-        parts = blocks(len(points), max(64, SCORES_PER_BLOCK // len(candidates)))
-        map_blocks(lambda part: _keep_smallest(left(part) @ right, found[part], squares[part]), parts)
+        parts = blocks(len(points), min(4096, max(512, SCORES_PER_BLOCK // len(candidates))))
+        map_blocks(
+            lambda part: _search(_lift(points[part], origin), right, found[part], squares[part]), parts
+        )
     else:
         with torch_on(device):
-            on_device = to_tensor(right, device)
+            on_device = to_tensor(right, device).T
             for part in blocks(len(points), SCORES_PER_GPU_BLOCK // len(candidates)):
-                best = (to_tensor(left(part), device) @ on_device).topk(count, largest=False)
+                best = (to_tensor(_lift(points[part], origin), device) @ on_device).topk(count, largest=False)
                 squares[part], found[part] = best.values.cpu().numpy(), best.indices.cpu().numpy()
-    squares += row_squares(points)[:, None]
     return found, np.maximum(squares, 0, out=squares)
+
+
+@njit(nogil=True, cache=True, fastmath=True, inline="always")
+def square_between(first: np.ndarray, row: int, second: np.ndarray, other: int) -> float:
+    square = np.float32(0)
+    for column in range(first.shape[1]):
+        gap = first[row, column] - second[other, column]
+        square += gap * gap
+    return square
