@@ -1,0 +1,234 @@
+"""The one place that puts nodes, edges, features and truth in their canonical order."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from coterie.errors import InputError
+from coterie.readers.graph import Graph
+from coterie.readers.limits import check_memory
+
+Matrix = sparse.csr_array | np.ndarray
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def noted(graph: Graph, *notices: str) -> Graph:
+    return replace(graph, notices=(*graph.notices, *notices))
+
+
+def row_numbers(size: int, first: int = 0) -> pl.Series:
+    return pl.int_range(first, first + size, eager=True).cast(pl.String).alias("node")
+
+
+def ordered(ids: pl.Series) -> pl.Series:
+    node = pl.col("node")
+    return ids.unique().to_frame("node").sort(node.str.len_bytes(), node).to_series()
+
+
+def positions(nodes: pl.Series, ids: pl.Series) -> np.ndarray:
+    """Where each id is in `nodes`, or -1."""
+    known = nodes.to_frame("node").with_columns(position=pl.int_range(pl.len(), dtype=pl.Int32))
+    joined = ids.cast(pl.String).to_frame("node").join(known, on="node", how="left", maintain_order="left")
+    return joined["position"].fill_null(-1).to_numpy()
+
+
+def number_nodes(*columns: pl.Series) -> tuple[pl.Series, list[np.ndarray]]:
+    """The ordered nodes that these columns of text or integer ids name, and each column as positions."""
+    if all(column.dtype.is_integer() and column.dtype != pl.Int128 for column in columns):
+        arrays = [column.to_numpy() for column in columns]
+        top = max(int(array.max(initial=0)) for array in arrays)
+        if all(array.min(initial=0) >= 0 for array in arrays) and top < 2**63:
+            if top < 4 * sum(map(len, arrays)):
+                seen = np.zeros(top + 1, dtype=bool)
+                for array in arrays:
+                    seen[array] = True
+                rank = np.cumsum(seen, dtype=np.int32) - 1
+                return pl.Series("node", np.flatnonzero(seen)).cast(pl.String), [
+                    rank[array] for array in arrays
+                ]
+            ids = pl.concat([column.cast(pl.Int64) for column in columns])
+            codes = (ids.rank("dense") - 1).cast(pl.Int32).to_numpy()
+            return ids.unique().sort().cast(pl.String).alias("node"), _split_like(codes, columns)
+    ids = pl.concat([column.cast(pl.String) for column in columns])
+    nodes = ordered(ids)
+    return nodes, _split_like(positions(nodes, ids), columns)
+
+
+def _split_like(codes: np.ndarray, columns: tuple[pl.Series, ...]) -> list[np.ndarray]:
+    return np.split(codes, np.cumsum([len(column) for column in columns])[:-1])
+
+
+def build(
+    nodes: pl.Series,
+    source: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray | None = None,
+    time: pl.Series | None = None,
+    *,
+    binary: bool = False,
+) -> Graph:
+    """Add up rows, whose ends are positions in the ordered `nodes` and whose weights are not negative.
+
+    With `binary`, every edge gets the weight 1, however many rows it has.
+    """
+    low = np.minimum(source, target).astype(np.int32, copy=False)
+    high = np.maximum(source, target).astype(np.int32, copy=False)
+    timeline = None
+    if time is not None:
+        each = np.ones(len(low)) if weight is None else np.sign(weight) if binary else weight
+        timeline = pl.DataFrame({"source": low, "target": high, "weight": each + 0.0, "time": time})
+        timeline = timeline.sort("time", "source", "target", "weight")
+    keep = low != high
+    loops = len(keep) - int(np.count_nonzero(keep))
+    if weight is not None:
+        keep &= weight > 0
+    rows = int(np.count_nonzero(keep))
+    zeros = len(keep) - loops - rows
+    pairs = low.astype(np.int64)
+    pairs <<= 32
+    pairs |= high
+    del low, high
+    if loops or zeros:
+        pairs, weight = pairs[keep], None if weight is None else weight[keep]
+    pairs, total = _add_up(pairs, None if binary else weight)
+    if binary:
+        total[:] = 1
+    edges = pl.DataFrame(
+        {"source": (pairs >> 32).astype(np.int32), "target": pairs.astype(np.int32), "weight": total}
+    )
+    merged = 0 if binary else rows - len(pairs)
+    notices = (
+        (loops, f"{count(loops, 'self-loop')} dropped."),
+        (zeros, f"{count(zeros, 'zero-weight row')} dropped."),
+        (merged, f"{count(merged, 'repeated or reversed row')} merged by adding up their weights."),
+    )
+    return Graph(nodes, edges, timeline=timeline, notices=tuple(text for number, text in notices if number))
+
+
+def _add_up(pairs: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    if (pairs[1:] > pairs[:-1]).all():
+        return pairs, np.ones(len(pairs)) if weight is None else weight.astype(np.float64)
+    if weight is None:
+        pairs.sort()
+    else:
+        order = np.argsort(pairs)
+        pairs, weight = pairs[order], weight[order].astype(np.float64, copy=False)
+        del order
+    first = np.concatenate(([True], pairs[1:] != pairs[:-1]))
+    starts = np.flatnonzero(first)
+    if weight is None:
+        return pairs[first], np.diff(starts, append=len(pairs)).astype(np.float64)
+    # A float sum depends on the order of its terms, so each pair's weights are sorted first.
+    repeated = np.flatnonzero(~first | np.append(~first[1:], False))
+    terms = pl.DataFrame({"pair": pairs[repeated], "weight": weight[repeated]})
+    weight[repeated] = terms.sort("pair", "weight")["weight"].to_numpy()
+    return pairs[first], np.add.reduceat(weight, starts)
+
+
+def feature_matrix(where: object, values: Any) -> Matrix:
+    """Float32 rows that are sparse when mostly zeros, however they were stored."""
+    if not sparse.issparse(values):
+        values = np.asarray(values)
+        values = values[:, None] if values.ndim == 1 else values
+    if values.ndim != 2 or values.dtype.kind not in "biuf":
+        raise InputError(f"{where}: features must be a matrix of numbers with a row per node.")
+    check_memory(where, nodes=sum(values.shape))
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32)
+    if sparse.issparse(values):
+        values = sparse.csr_array(values)
+        values.sum_duplicates()
+        values.eliminate_zeros()
+    stored = values.data if sparse.issparse(values) else values
+    if not np.isfinite(stored).all():
+        raise InputError(f"{where}: a feature is not a finite number within float32's range. Correct it.")
+    if 2 * np.count_nonzero(stored) >= values.shape[0] * values.shape[1]:
+        return values.toarray() if sparse.issparse(values) else np.ascontiguousarray(values) + np.float32(0)
+    values = sparse.csr_array(values)
+    values.indices, values.indptr = sparse.safely_cast_index_arrays(values, np.int32)
+    return values
+
+
+def spread(rows: Matrix, position: np.ndarray, size: int) -> Matrix:
+    """Put each row at its position among `size` rows. The others are zeros."""
+    if size == len(position) and (position[1:] > position[:-1]).all():
+        return rows
+    ones = np.ones(len(position), dtype=np.float32)
+    placing = sparse.csr_array((ones, (position, np.arange(len(position)))), shape=(size, len(position)))
+    return feature_matrix("features", placing @ rows)
+
+
+def align(table: pl.DataFrame, position: np.ndarray, size: int) -> pl.DataFrame:
+    """Put each row at its position among `size` rows. The others are null."""
+    row = np.full(size, -1)
+    row[position] = np.arange(len(position))
+    return table.select(pl.all().gather(pl.Series(row).replace(-1, None)))
+
+
+def memberships(node: np.ndarray, label: pl.Series | np.ndarray) -> pl.DataFrame:
+    """Truth, with communities numbered in the order of their labels. A null label is no row."""
+    table = pl.DataFrame({"node": node, "community": label}).drop_nulls()
+    table = table.with_columns(pl.col("community").rank("dense") - 1).cast(pl.Int32)
+    return table.unique().sort("node", "community")
+
+
+def add_nodes(graph: Graph, ids: pl.Series) -> Graph:
+    """The graph with these ids among its nodes."""
+    nodes = ordered(pl.concat([graph.nodes, ids]))
+    if len(nodes) == len(graph.nodes):
+        return graph
+    moved = positions(nodes, graph.nodes)
+    return replace(
+        graph,
+        nodes=nodes,
+        edges=_renumber(graph.edges, moved),
+        features=None if graph.features is None else spread(graph.features, moved, len(nodes)),
+        attributes=None if graph.attributes is None else align(graph.attributes, moved, len(nodes)),
+        **_renumber_tables(graph, moved, "truth", "timeline", "splits"),
+    )
+
+
+def _renumber(table: pl.DataFrame, moved: np.ndarray) -> pl.DataFrame:
+    """`moved` keeps the nodes' order, so sorted tables stay sorted. Rows of a node moved to -1 go."""
+    names = [name for name in ("node", "source", "target") if name in table.columns]
+    table = table.with_columns(pl.Series(name, moved[table[name].to_numpy()]) for name in names)
+    return table.filter(pl.col(names[0]) >= 0)
+
+
+def _renumber_tables(graph: Graph, moved: np.ndarray, *fields: str) -> dict[str, Any]:
+    return {
+        field: _renumber(table, moved) for field in fields if (table := getattr(graph, field)) is not None
+    }
+
+
+def window(graph: Graph, start: datetime, end: datetime) -> Graph:
+    """The graph of the timeline's rows in [start, end). A time without a zone is UTC."""
+    if graph.timeline is None:
+        raise InputError("The input has no times. Name its time column, as in --columns source,target,time.")
+    bounds = [each.astimezone(UTC) if each.tzinfo else each.replace(tzinfo=UTC) for each in (start, end)]
+    first, last = graph.timeline["time"].search_sorted(pl.Series(bounds), side="left")
+    rows = graph.timeline[first:last]
+    kept = np.unique(np.concatenate([rows["source"].to_numpy(), rows["target"].to_numpy()]))
+    moved = np.full(len(graph.nodes), -1, dtype=np.int32)
+    moved[kept] = np.arange(len(kept))
+    source, target, weight, _ = (column.to_numpy() for column in _renumber(rows, moved))
+    # Rows of weight 1 that add up to edges of weight 1 were either read as unweighted or never repeat.
+    binary = (graph.edges["weight"] == 1).all() and graph.timeline["weight"].is_in([0.0, 1.0]).all()
+    tables = _renumber_tables(graph, moved, "truth", "splits")
+    if "truth" in tables:
+        truth = memberships(tables["truth"]["node"].to_numpy(), tables["truth"]["community"])
+        tables["truth"] = truth if len(truth) else None
+    return replace(
+        build(graph.nodes.gather(kept), source, target, weight, binary=binary),
+        features=None if graph.features is None else graph.features[kept],
+        vocabulary=graph.vocabulary,
+        attributes=None if graph.attributes is None else graph.attributes[kept],
+        **tables,
+    )

@@ -1,0 +1,167 @@
+"""An edge list as a graph."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from coterie.errors import InputError
+from coterie.readers import canonical, columns
+from coterie.readers.canonical import count
+from coterie.readers.features import typed
+from coterie.readers.graph import Graph
+from coterie.readers.nodes import describe
+from coterie.readers.table import Table, as_text
+from coterie.readers.tables import read_table
+from coterie.settings import Reading
+
+
+def read_edge_list(path: Path, reading: Reading) -> Graph:
+    table = read_table(path, partial(columns.find_header, columns=reading.columns), sheet="edges")
+    if table.comments and re.match(r"%\s*bip\b", table.comments[0]) and table.frame.width > 1:
+        sides = (pl.format(side + ":{}", pl.nth(at)).name.keep() for at, side in enumerate(("left", "right")))
+        table = replace(table, frame=table.frame.with_columns(sides))
+        table = table.noted(
+            "The two sides of this bipartite graph are numbered apart, as left:1 and right:1."
+        )
+    graph = from_table(table, reading)
+    if not table.named and reading.columns is None:
+        _refuse_possible_header(table, graph)
+    for comment in table.comments:
+        stated = re.match(r"# Nodes: \d+ Edges: (\d+)$|% (\d+) \d+ \d+$", comment)
+        if stated and (rows := int(stated[1] or stated[2])) > len(table.frame):
+            notice = (
+                f"{path} states {rows:,} edges but has {count(len(table.frame), 'row')}: it may be cut short."
+            )
+            graph = canonical.noted(graph, notice)
+    return graph
+
+
+def _refuse_possible_header(table: Table, graph: Graph) -> None:
+    """Two words on the first row that are the graph's only lone pair are likelier a header than an edge."""
+    top = [str(cell) for cell in table.frame.row(0)[:2]]
+    if table.frame.width > 2 or len(graph.edges) < 10 or not all(cell[0].isalpha() for cell in top):
+        return
+    source, target = graph.edges["source"].to_numpy(), graph.edges["target"].to_numpy()
+    degree = np.bincount(source, minlength=len(graph.nodes)) + np.bincount(target, minlength=len(graph.nodes))
+    lone = np.flatnonzero((degree[source] == 1) & (degree[target] == 1))
+    if len(lone) == 1 and {graph.nodes[int(end[lone[0]])] for end in (source, target)} == set(top):
+        raise table.fault(
+            0,
+            f"{top[0]!r} and {top[1]!r} occur nowhere else, so this row may be a header. If it is, pass "
+            f"--columns '{top[0]},{top[1]}'. If it is an edge, pass --columns source,target.",
+        )
+
+
+def from_table(table: Table, reading: Reading) -> Graph:
+    if table.frame.is_empty():
+        raise InputError(f"{table.where}: no edges. Check the step that wrote it.")
+    roles, notices = columns.assign_roles(table, reading.columns)
+    last = table.frame.row(-1, named=True)
+    if last[roles["target"]] is None and re.match(
+        r"(?i)(grand )?totals?\b|sum\b", str(last[roles["source"]])
+    ):
+        table = replace(table, frame=table.frame[:-1]).noted("The closing row of totals was skipped.")
+    nodes, (source, target) = canonical.number_nodes(table.ids(roles["source"]), table.ids(roles["target"]))
+    return connect(table.noted(*notices), roles, nodes, source, target, reading)
+
+
+def connect(
+    table: Table,
+    roles: dict[str, str],
+    nodes: pl.Series,
+    source: np.ndarray,
+    target: np.ndarray,
+    reading: Reading,
+) -> Graph:
+    """The graph of rows whose ends are known, with the weights and times that `table` holds for them."""
+    notices = list(table.notices)
+    weight = _weights(table, roles["weight"], reading) if "weight" in roles else None
+    time = table.times(roles["time"]) if "time" in roles else None
+    if time is not None and time.has_nulls():
+        cause = "the time {} is missing, unclear or not a time. Write times as 2024-01-31 12:00:00 or as Unix time."
+        try:
+            table.refuse(time.is_null(), roles["time"], cause)
+        except InputError as error:
+            if reading.columns is not None:
+                raise
+            # Only time windows need times, and the user did not ask for these.
+            notices.append(f"Column {roles['time']!r} was not used. {error}")
+            time = None
+    if weight is not None and (negative := weight < 0).any():
+        notices.append(f"{count(int(negative.sum()), 'row')} with a negative weight dropped.")
+        source, target, weight = source[~negative], target[~negative], weight[~negative]
+        time = None if time is None else time.filter(~negative)
+    with np.errstate(over="ignore"):
+        graph = canonical.build(nodes, source, target, weight, time, binary=reading.unweighted)
+    if not np.isfinite(graph.edges["weight"].sum()):
+        raise InputError(
+            f"{table.where}: the weights add up to more than a number can hold. Scale them down."
+        )
+    return replace(graph, notices=(*notices, *graph.notices))
+
+
+def _weights(table: Table, name: str, reading: Reading) -> np.ndarray:
+    weight = table.numbers(name).to_numpy()
+    if reading.unweighted:
+        weight = np.sign(np.nan_to_num(weight, nan=1))
+    if (bad := ~np.isfinite(weight)).any():
+        empty = not as_text(table.frame[name][int(bad.argmax()) :].head(1))[0]
+        cause = "missing weight" if empty else "the weight is not a finite number: {}"
+        table.refuse(bad, name, f"{cause}. Correct the row, or pass --unweighted.")
+    if not reading.drop_negative:
+        cause = (
+            "negative weight {}. Communities need positive weights: pass --drop-negative to drop such rows."
+        )
+        table.refuse(weight < 0, name, cause)
+    return weight
+
+
+def from_parts(
+    nodes: Table, attributes: pl.DataFrame, edges: Table, reading: Reading
+) -> tuple[Graph, np.ndarray]:
+    """A graph that lists its nodes, as `nodes`' one column, and each one's position.
+
+    The columns `source` and `target` of `edges` are rows of that list. An edge without a weight weighs 1.
+    """
+    ids = nodes.ids(name := nodes.frame.columns[0])
+    ordered, (position,) = canonical.number_nodes(ids)
+    if len(ordered) < len(ids):
+        nodes.refuse(
+            ~ids.is_first_distinct(), name, "a second node has the id {}. Give each node its own id."
+        )
+    if ordered.is_empty():
+        raise InputError(f"{nodes.where}: the graph has no nodes.")
+    source, target = (position[edges.frame[end].cast(pl.Int64).to_numpy()] for end in ("source", "target"))
+    others = edges.frame.columns[2:]
+    known = {"weight": ("weight", "value"), "time": ("time", "timestamp")}
+    roles = {
+        role: name
+        for role, words in known.items()
+        for word in words[::-1]
+        for name in others
+        if name.lower() == word
+    }
+    if reading.columns is not None:
+        roles = columns.assign_roles(edges, reading.columns)[0]
+    if weight := roles.get("weight"):
+        edges = replace(
+            edges,
+            frame=edges.frame.with_columns(
+                edges.frame[weight].fill_null(strategy="one")
+                if edges.frame[weight].dtype.is_numeric()
+                else as_text(edges.frame[weight]).fill_null("1")
+            ),
+        )
+        if weight.lower() != "weight":
+            edges = edges.noted(f"The edge attribute {weight!r} was read as the weight.")
+    if unused := [name for name in others if name not in roles.values() and name not in ("id", "label")]:
+        edges = edges.noted(
+            f"Not used: edge attribute {', '.join(map(repr, unused[:10]))}. --columns can name a weight."
+        )
+    graph = connect(edges, roles, ordered, source, target, reading)
+    attributes = typed(replace(nodes, frame=attributes))
+    return describe(graph, canonical.align(attributes, position, len(ordered))), position

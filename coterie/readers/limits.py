@@ -1,0 +1,62 @@
+"""Limits on input, far above real use, and the one place where a library's failure becomes a message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import polars as pl
+import psutil
+
+from coterie.errors import CoterieError, InputError
+
+MAX_LINE_BYTES = 16 << 20
+MAX_EXPANSION = 200
+FREE_EXPANSION_BYTES = 1 << 30
+MAX_NODES = 2**31 - 1
+BYTES_PER_EDGE = 48
+BYTES_PER_NODE = 64
+
+
+@cache
+def memory_bytes() -> int:
+    """The machine's memory, or the container's share of it."""
+    total = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
+def check_memory(where: object, *, nodes: float = 0, edges: float = 0, other_bytes: float = 0) -> None:
+    needed = nodes * BYTES_PER_NODE + edges * BYTES_PER_EDGE + other_bytes
+    if needed > memory_bytes():
+        raise InputError(
+            f"{where}: reading it needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{memory_bytes() / 1e9:,.1f} GB. Use a larger machine, or a part of the graph."
+        )
+    if nodes > MAX_NODES:
+        raise InputError(f"{where}: {nodes:,.0f} nodes are past the limit of {MAX_NODES:,}.")
+
+
+def check_expansion(where: object, packed: int, unpacked: float) -> None:
+    if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{where}: it unpacks to about {unpacked / 1e9:,.1f} GB, past the limit of {MAX_EXPANSION} times "
+            "its own size. If you trust it, unpack it first."
+        )
+
+
+@contextmanager
+def reading_as(where: object, kind: str) -> Iterator[None]:
+    """Parsers fail on damaged bytes with nearly any exception, so all of them are caught."""
+    try:
+        yield
+    except CoterieError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{where}: cannot be opened ({error.strerror}). Check the path.") from None
+    except (Exception, pl.exceptions.PanicException) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise InputError(
+            f"{where}: not a valid {kind} file ({cause}). It may be truncated or damaged: save or download it again."
+        ) from None

@@ -1,0 +1,161 @@
+"""A caller's graph object as the canonical graph. No graph library is imported: the caller has done that."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from coterie.errors import InputError
+from coterie.readers import canonical, columns, edges, extras, files, matrices, tables
+from coterie.readers.graph import Graph
+from coterie.readers.table import Table
+from coterie.settings import Reading
+
+Converted = tuple[Graph, np.ndarray | None, np.ndarray]
+"""A graph, the caller's ids where they are not its own, and their positions in it."""
+
+
+def as_graph(graph: Any, features: Any, reading: Reading) -> tuple[Graph, np.ndarray, np.ndarray]:
+    """The canonical graph, the caller's node ids in the caller's order, and each one's position in it.
+
+    Files and edge frames have no order of nodes, so theirs is the canonical one. Nodes that only a table of
+    features names come last.
+    """
+    where: object = "graph"
+    if isinstance(features, str | os.PathLike):
+        reading, features = reading.model_copy(update={"features": os.fspath(features)}), None
+    if isinstance(graph, str | os.PathLike):
+        where = path = Path(graph)
+        base, reading = files.read_structure(path, reading)
+        ids, position = None, np.arange(len(base.nodes))
+    else:
+        base, ids, position = _convert(graph, reading)
+    table = tables.from_frame("features", features, index=True) if tables.is_frame(features) else None
+    if table is None and features is not None:
+        if tables.is_frame(graph) and not base.nodes.equals(canonical.row_numbers(len(base.nodes))):
+            raise InputError(
+                "features: an array has no ids, and an edge frame gives its nodes no order. "
+                "Pass a frame with an id column, or number the nodes from 0."
+            )
+        base = matrices.with_features("features", base, _array(features), position)
+        reading = reading.model_copy(update={"features": None})
+    whole = extras.complete(where, base, reading, table)
+    if ids is None:
+        return whole, whole.nodes.to_numpy(), np.arange(len(whole.nodes))
+    if len(whole.nodes) > len(base.nodes):
+        position = canonical.positions(whole.nodes, base.nodes)[position]
+        added = np.setdiff1d(np.arange(len(whole.nodes)), position)
+        more = whole.nodes.gather(added)
+        if ids.dtype.kind in "iu" and more.cast(pl.Int64, strict=False).cast(pl.String).equals(more):
+            more = more.cast(pl.Int64)
+        ids, position = np.concatenate([ids, more.to_numpy()]), np.concatenate([position, added])
+    return whole, ids, position
+
+
+def _convert(graph: Any, reading: Reading) -> Converted:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(graph).__mro__}
+    if sparse.issparse(graph) or isinstance(graph, np.ndarray):
+        result = matrices.from_adjacency("graph", graph, reading)
+        return result, np.arange(len(result.nodes)), np.arange(len(result.nodes))
+    if tables.is_frame(graph):
+        return _from_frame(tables.from_frame("graph", graph), reading)
+    if "networkx" in libraries:
+        return _from_networkx(graph, reading)
+    if "igraph" in libraries and hasattr(graph, "vs"):
+        return _from_igraph(graph, reading)
+    if "torch_geometric" in libraries and getattr(graph, "edge_index", None) is not None:
+        return _from_pyg(graph, reading)
+    raise InputError(
+        f"graph: a {type(graph).__name__} cannot be read. Pass a path, a scipy sparse matrix, a polars or pandas "
+        "frame of edges, or an igraph, NetworkX or PyG graph."
+    )
+
+
+def _array(values: Any) -> Any:
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu().double()
+    if "sparse" not in str(tensor.layout):
+        return tensor.numpy()
+    tensor = tensor.to_sparse_coo().coalesce()
+    return sparse.coo_array(
+        (tensor.values().numpy(), tuple(tensor.indices().numpy())), shape=tuple(tensor.shape)
+    )
+
+
+def _from_frame(table: Table, reading: Reading) -> Converted:
+    graph = edges.from_table(table, reading)
+    roles, _ = columns.assign_roles(table, reading.columns)
+    source, target = (table.frame[roles[end]].dtype for end in ("source", "target"))
+    ids = None
+    if source.is_numeric() and target.is_numeric():
+        ids = graph.nodes.cast(
+            source
+            if source == target
+            else pl.Int64
+            if source.is_integer() and target.is_integer()
+            else pl.Float64
+        ).to_numpy()
+    return graph, ids, np.arange(len(graph.nodes))
+
+
+def _from_lists(
+    keys: list[Any], attributes: pl.DataFrame, links: pl.DataFrame, reading: Reading
+) -> Converted:
+    whole = all(
+        isinstance(key, int | np.integer) and not isinstance(key, bool) and abs(key) < 2**63 for key in keys
+    )
+    ids = np.array(keys, dtype=np.int64) if whole else np.fromiter(keys, dtype=object, count=len(keys))
+    names = pl.Series("id", ids) if whole else pl.Series("id", [str(key) for key in keys], dtype=pl.String)
+    graph, position = edges.from_parts(
+        Table("graph", names.to_frame()), attributes, Table("graph", links), reading
+    )
+    return graph, ids, position
+
+
+def _links(ends: Any, attributes: Any) -> pl.DataFrame:
+    frame = pl.DataFrame(
+        np.array(ends, dtype=np.int64).reshape(-1, 2), schema=["source", "target"], orient="row"
+    )
+    return frame.with_columns(column for column in attributes if column.name not in frame.columns)
+
+
+def _from_networkx(graph: Any, reading: Reading) -> Converted:
+    row = {key: at for at, key in enumerate(graph)}
+    listed = list(graph.edges(data=True))
+    links = _links(
+        [(row[u], row[v]) for u, v, _ in listed], tables.from_records(data for _, _, data in listed)
+    )
+    return _from_lists(list(row), tables.from_records(graph.nodes.values()), links, reading)
+
+
+def _from_igraph(graph: Any, reading: Reading) -> Converted:
+    names = graph.vs.attributes()
+    keys = graph.vs["name"] if "name" in names else list(range(graph.vcount()))
+    attributes = pl.DataFrame(
+        [tables.column(name, graph.vs[name]) for name in sorted(names) if name != "name"]
+    )
+    links = _links(
+        graph.get_edgelist(), [tables.column(name, graph.es[name]) for name in graph.es.attributes()]
+    )
+    return _from_lists(keys, attributes, links, reading)
+
+
+def _from_pyg(data: Any, reading: Reading) -> Converted:
+    """PyG lists an undirected edge both ways, as a symmetric matrix does."""
+    ends, size = data.edge_index.cpu().numpy(), int(data.num_nodes)
+    weight = getattr(data, "edge_weight", None)
+    if weight is None:
+        reading = reading.model_copy(update={"unweighted": True})
+    try:
+        values = np.ones(ends.shape[1]) if weight is None else _array(weight).ravel()
+        adjacency = sparse.coo_array((values, tuple(ends)), shape=(size, size))
+    except ValueError as error:
+        raise InputError(f"graph: edge_index and edge_weight do not fit {size:,} nodes ({error}).") from None
+    graph = matrices.from_adjacency("graph", adjacency, reading)
+    if data.x is not None:
+        graph = matrices.with_features("graph.x", graph, _array(data.x))
+    return graph, np.arange(size), np.arange(size)
