@@ -139,7 +139,7 @@ def detect(
         labelling.labels["community"].to_numpy()[positions],
         labelling.labels["confidence"].to_numpy()[positions],
         labelling.method,
-        (*canonical.notices, *labelling.solution.notices),
+        (*canonical.notices, *labelling.notices),
         wanted,
         positions,
         network,

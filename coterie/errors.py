@@ -30,3 +30,12 @@ def nearest_hint(word: str, choices: Iterable[str]) -> str:
     if close := get_close_matches(word, choices, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(choices[:40])}." if choices else "There are none."
+
+
+def explain(error: BaseException) -> str:
+    """One message for the user, whatever went wrong."""
+    if isinstance(error, CoterieError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use a larger machine, or a lighter method such as leiden."
+    return f"Unexpected {type(error).__name__}: {error}. Set COTERIE_DEBUG=1 to see the traceback."

@@ -3,9 +3,10 @@
 from os import PathLike, fspath
 from typing import Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, TypeAdapter, ValidationError, field_serializer
 
 from coterie.errors import InputError, nearest_hint
+from coterie.sources.secrets import redact
 
 MethodName = Literal["auto", "fused", "leiden", "louvain", "softmod", "umm"]
 METHOD_NAMES: tuple[str, ...] = get_args(MethodName)
@@ -15,6 +16,13 @@ class Model(BaseModel):
     """A frozen record that refuses unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @field_serializer(
+        "input", "features", "nodes", "truth", "scheduler", when_used="json", check_fields=False
+    )
+    def _without_credentials(self, location: str | None) -> str | None:
+        """JSON is what reaches Prefect and the manifests."""
+        return location and redact(location)
 
     @classmethod
     def parse(cls, values: dict[str, Any], where: str) -> Self:
@@ -101,3 +109,17 @@ class Job(Placement, Settings, Reading):
     def part(self, model: type[Part]) -> Part:
         """The fields that `model` has."""
         return model(**self.model_dump(include={*model.model_fields}))
+
+
+def parse_assignments(assignments: list[str]) -> dict[str, Any]:
+    """`KEY=VALUE` texts as a dict. A value is a number or a boolean if it reads as one, and text otherwise."""
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {assignment!r} is not of the form KEY=VALUE.")
+        try:
+            values[key.replace("-", "_")] = TypeAdapter(int | float | StrictBool).validate_json(text.lower())
+        except ValidationError:
+            values[key.replace("-", "_")] = text
+    return values

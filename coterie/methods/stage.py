@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from coterie.methods.devices import choose_device
 from coterie.methods.parallel import map_blocks
 
 Outputs = dict[str, Any]
@@ -21,6 +22,9 @@ class Runner(Protocol):
 
     def view(self, function: Callable[..., Any], /, *inputs: Any) -> Any:
         """A value that is cheaper to derive again than to store."""
+
+    def device(self, requested: str) -> str:
+        """Resolve "auto" and check the device, in the place where the stages will run."""
 
 
 class Shards:
@@ -63,6 +67,9 @@ class InMemory:
 
     def view(self, function: Callable[..., Any], /, *inputs: Any) -> Any:
         return function(*inputs)
+
+    def device(self, requested: str) -> str:
+        return choose_device(requested)
 
 
 @dataclass(frozen=True)

@@ -78,3 +78,7 @@ def compare(
     elif features is not None or old_features is not None:
         change[:] = 1
     return {"change": np.where(old_rows < 0, 1, change).astype(np.float32)}
+
+
+def count_shared(nodes: pl.DataFrame, other_nodes: pl.DataFrame) -> int:
+    return int(np.count_nonzero(positions(nodes, other_nodes) >= 0))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from coterie.methods import registry
-from coterie.methods.devices import choose_device
 from coterie.methods.stage import Problem, Runner, Solution
 from coterie.pipeline.changes import compare, earlier_ids
 from coterie.pipeline.network import Network
@@ -33,13 +32,17 @@ class Labelling:
     device: str
     solution: Solution
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self.solution.notices
+
 
 def label(
     run: Runner, network: Network, settings: Settings, device: str, earlier: Earlier | None
 ) -> Labelling:
     uses_features = settings.method not in registry.WITHOUT_K
     picked = registry.choose(settings, network.features is not None)[0]
-    device = "cpu" if picked in registry.WITHOUT_K else choose_device(device)
+    device = "cpu" if picked in registry.WITHOUT_K else run.device(device)
     columns = 0 if network.vocabulary is None else network.vocabulary.shape[0]
     nodes = network.nodes.shape[0]
     problem = Problem(network.adjacency, network.features, nodes, columns, settings.k, settings.seed, device)

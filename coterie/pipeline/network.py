@@ -112,8 +112,6 @@ def to_tables(graph: Graph) -> Outputs:
         "graph_digest": _content_digest(graph.nodes, *(column.to_numpy() for column in graph.edges)),
         "notices": list(graph.notices),
     }
-    if graph.timeline is not None and len(graph.timeline):
-        tables["span"] = [graph.timeline["time"][end].isoformat() for end in (0, -1)]
     if (features := graph.features) is not None and graph.vocabulary is not None:
         parts = (
             [features]

@@ -1,0 +1,1 @@
+"""The store: content-addressed artifacts, a chain of manifests for each network, and their upkeep."""

@@ -1,0 +1,54 @@
+"""Parses the command line, and turns any failure into one message."""
+
+import os
+import sys
+import warnings
+from argparse import ArgumentParser
+from importlib import import_module
+
+from coterie.cli.terminal import warn
+from coterie.errors import explain
+
+COMMAND_MODULES = ("running", "history", "outputs", "upkeep", "studies")
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="coterie",
+        description="Turn a changing network into versioned community labels.",
+        epilog="Start with: coterie run edges.csv",
+    )
+    parser.add_argument("--version", action="store_true", dest="show_version", help="print coterie's version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in COMMAND_MODULES:
+        import_module(f"coterie.cli.{module}").add_commands(commands)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    if arguments.show_version:
+        print("coterie", import_module("importlib.metadata").version("coterie"))
+        return 0
+    if "handler" not in arguments:
+        parser.print_help()
+        return 0
+    debug = os.environ.get("COTERIE_DEBUG")
+    if not debug:
+        warnings.simplefilter("ignore")
+    try:
+        status = arguments.handler(arguments) or 0
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        warn("Interrupted.")
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if debug:
+            raise
+        warn(f"error: {explain(error)}")
+        return 1

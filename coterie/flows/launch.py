@@ -1,0 +1,61 @@
+"""Starts flows from Python or the command line, with everything that they need."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from os import PathLike, fspath
+from typing import Any
+
+from coterie.config import load_config
+from coterie.errors import InputError
+from coterie.flows.server import prefect_api, quiet, start_early
+from coterie.progress import Progress
+from coterie.results import RunFailure, RunResult
+from coterie.settings import Job
+
+
+@contextmanager
+def launched(progress: Progress | None = None, *warm_up: str) -> Iterator[None]:
+    """Provide a Prefect API and a session. `warm_up` names modules to import while the server starts."""
+    start_early()
+    from coterie.flows.session import open_session
+
+    for module in ("coterie.flows.many", *warm_up):
+        with suppress(ImportError):
+            import_module(module)
+    with quiet(), prefect_api(), open_session(progress):
+        yield
+
+
+def run_job(job: Job, progress: Progress | None = None) -> RunResult:
+    with launched(progress):
+        from coterie.flows.network import label_network
+
+        return label_network(job)
+
+
+def run_jobs(jobs: list[Job], progress: Progress | None = None) -> list[RunResult | RunFailure]:
+    with launched(progress):
+        from coterie.flows.many import label_all
+
+        return label_all(jobs)
+
+
+def run(
+    input: str | PathLike[str] | None = None, *, config: str | PathLike[str] | None = None, **flags: Any
+) -> Any:
+    """The flow behind `coterie run`, with its flags as keywords. `set` is a dict.
+
+    Returns a `RunResult`. With `config`, returns a list with a `RunResult` or a `RunFailure` for each network.
+    """
+    if config is None:
+        return run_job(Job.parse(flags if input is None else {"input": input, **flags}, "run"))
+    return run_jobs(jobs_from(config, flags if input is None else {"input": input, **flags}))
+
+
+def jobs_from(config: str | PathLike[str], flags: dict[str, Any]) -> list[Job]:
+    """The file's networks. `flags` override its keys in each of them."""
+    if named := flags.keys() & {"input", "name"}:
+        raise InputError(f"A config file names its own networks, so {named.pop()} cannot be given with it.")
+    entries = load_config(fspath(config)).values()
+    return [Job.parse(entry.part(Job).model_dump() | flags, "run") for entry in entries]

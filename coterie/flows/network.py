@@ -1,0 +1,106 @@
+"""The flow for one network: ingest, then publish a version, or one for each new period."""
+
+import re
+import time
+from functools import partial
+
+from prefect import flow
+from prefect.artifacts import create_table_artifact
+from prefect.runtime import flow_run
+
+from coterie.errors import InputError
+from coterie.flows.publishing import Publisher
+from coterie.flows.session import Session, open_session
+from coterie.methods import registry
+from coterie.methods.stage import Outputs
+from coterie.pipeline.periods import WINDOW_TABLES, Calendar, cut_window, list_periods
+from coterie.results import RunResult
+from coterie.settings import Job, Reading
+from coterie.sources.fetching import source_name
+from coterie.storage.leases import Lease
+from coterie.storage.store import Store, check_name
+from coterie.tasks.ingestion import InputChangedError, store_input, take_snapshot
+from coterie.tasks.memory import for_labelling, for_reading
+from coterie.tasks.supervision import RETRY_DELAYS, TaskRunner, as_task
+
+
+def network_name(job: Job) -> str:
+    if job.name is not None:
+        return check_name(job.name)
+    return check_name(re.sub(r"[^\w.+-]+", "-", source_name(job.input)).strip(".+-") or "network")
+
+
+@flow(name="coterie", flow_run_name=lambda: network_name(flow_run.parameters["job"]), persist_result=False)
+def label_network(job: Job) -> RunResult:
+    """Turn an input into a version of community labels."""
+    name, calendar = network_name(job), Calendar.parse(job.window, job.every, job.since, job.until)
+    if job.method != "auto":
+        registry.load(job.method, job.set, job.k)
+    with open_session() as session:
+        try:
+            result = _label_when_still(session, job, name, calendar)
+        finally:
+            session.progress.finished(name)
+    figures = (
+        result.model_dump(include={"version", "nodes", "edges", "communities", "moved"}) | result.metrics
+    )
+    create_table_artifact(
+        [{"metric": metric, "value": value} for metric, value in figures.items()],
+        key=re.sub(r"[^a-z0-9]+", "-", f"metrics-{name}".lower()).strip("-"),
+        description=f"Metrics of `{name}@{result.version}`",
+    )
+    return result
+
+
+def _label_when_still(session: Session, job: Job, name: str, calendar: Calendar | None) -> RunResult:
+    for delay in RETRY_DELAYS[:-1]:
+        try:
+            return _label(session, job, name, calendar)
+        except InputChangedError:
+            time.sleep(delay)
+    return _label(session, job, name, calendar)
+
+
+def _label(session: Session, job: Job, name: str, calendar: Calendar | None) -> RunResult:
+    store, reading, progress = Store(job.store), job.part(Reading), session.progress
+    progress.stage(name, "fetch")
+    snapshot = as_task(
+        "fetch", partial(take_snapshot, job.input, reading, partial(progress.download, name))
+    ).result()
+    store.create()
+    with Lease(store.files) as lease:
+        run = TaskRunner(session.cluster(job.scheduler), lease, name, progress)
+        with session.memory.reserve(for_reading(snapshot.stamps)):
+            tables, source = store_input(run, job.input, reading, snapshot)
+        publisher = Publisher(run, store, job, snapshot, source)
+        with session.memory.reserve(0 if job.scheduler else for_labelling(tables, job.method)):
+            if calendar is None:
+                return publisher.settle(tables, run.records[:])
+            return _label_periods(publisher, tables, calendar)
+
+
+def _label_periods(publisher: Publisher, tables: Outputs, calendar: Calendar) -> RunResult:
+    run, ingestion = publisher.run, publisher.run.records[:]
+    if "timeline" not in tables:
+        raise InputError(
+            f"{publisher.source.location} has no time column, which --window and --every need. "
+            "Name one, as in --columns source,target,time."
+        )
+    head = publisher.store.head(run.network)
+    done = head.request.period.end if head and head.request.period else None
+    periods, unfinished = run.ask(list_periods, tables["timeline"], calendar, done)
+    # With no new period, the newest published one is confirmed.
+    periods = [period for period in periods if done is None or period.end > done] or periods
+    if not periods:
+        raise InputError(
+            f"{publisher.source.location} has no finished period to publish: its rows end in {unfinished}. "
+            "If the data is complete up to a later date, give that as --until."
+        )
+    for number, period in enumerate(periods):
+        run.progress.period(run.network, period.name, number, len(periods))
+        bounds = {"start": period.start and period.start.isoformat(), "end": period.end.isoformat()}
+        window = run(cut_window, *map(tables.get, WINDOW_TABLES), **bounds)
+        window |= {"notices": [*tables["notices"], *window["notices"]]}
+        result = publisher.settle(window, [*ingestion, run.records[-1]], period)
+    result.notices.append(f"The period {unfinished} is not finished, so it is not published.")
+    return result

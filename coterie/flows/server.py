@@ -1,0 +1,170 @@
+"""The Prefect API that flows report to: the user's own if one is configured, and otherwise one that we start."""
+
+import atexit
+import logging
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from http.client import HTTPConnection
+
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from coterie.errors import CoterieError
+from coterie.sources.secrets import redact
+
+SECONDS_TO_START = 300
+SERVER_SETTINGS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    # Smaller batches fall behind a fast flow, and the rest is lost when the server stops.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000",
+}
+
+
+class Server:
+    """A Prefect server on loopback. It starts in the background; `wait` returns once it answers."""
+
+    def __init__(self, port: int = 0, *, with_ui: bool = False) -> None:
+        self.port, self.with_ui = port, with_ui
+        self.start()
+
+    @property
+    def address(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def start(self) -> None:
+        try:
+            listener = socket.create_server(("127.0.0.1", self.port))
+        except (OSError, OverflowError) as error:
+            raise CoterieError(
+                f"Cannot listen on port {self.port}: {error}. Choose another --port."
+            ) from None
+        self.port, self._log = listener.getsockname()[1], tempfile.TemporaryFile()  # noqa: SIM115
+        settings = get_current_settings().to_environment_variables(exclude_unset=True) | SERVER_SETTINGS
+        # By default any web page that the user visits could call this API.
+        settings |= {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.address, "PREFECT_UI_API_URL": "/api"}
+        settings |= {"PREFECT_UI_ENABLED": str(self.with_ui)}
+        with listener:
+            self.process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "coterie.flows.server_process",
+                    str(listener.fileno()),
+                    "ui" if self.with_ui else "api",
+                ],
+                env=os.environ | settings,
+                pass_fds=[listener.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=self._log,
+                stderr=self._log,
+                start_new_session=True,
+            )
+
+    def wait(self) -> None:
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=SECONDS_TO_START)
+        try:
+            connection.request("GET", "/api/health")
+            connection.getresponse()
+        except OSError:
+            self.stop()
+            self._log.seek(0)
+            lines = self._log.read().decode(errors="replace").strip().splitlines()
+            cause = next((line for line in reversed(lines) if "Error" in line), "it gave no reason")
+            home = get_current_settings().home
+            raise CoterieError(
+                f"Prefect's server did not start: {cause}. Check PREFECT_HOME, {home}."
+            ) from None
+        finally:
+            connection.close()
+
+    def stop(self) -> None:
+        try:
+            self.process.communicate(timeout=20)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+
+
+@cache
+def _embedded() -> Server:
+    server = Server()
+    atexit.register(_stop_embedded, server)
+    return server
+
+
+def _stop_embedded(server: Server) -> None:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    with quiet():
+        for worker in (EventsWorker, APILogWorker):
+            worker.drain_all(timeout=20)
+    server.stop()
+
+
+def start_early() -> None:
+    """Let the embedded server, if one is needed, start while this process imports the rest."""
+    if not get_current_settings().api.url:
+        _embedded()
+
+
+@contextmanager
+def reporting_to(server: Server) -> Iterator[None]:
+    server.wait()
+    with temporary_settings({PREFECT_API_URL: f"{server.address}/api"}):
+        yield
+
+
+def api_fault() -> str | None:
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        error = client.api_healthcheck()
+    url = redact(str(get_current_settings().api.url))
+    return error and f"Prefect's API at {url} does not answer. Start it, or unset PREFECT_API_URL."
+
+
+@contextmanager
+def prefect_api() -> Iterator[None]:
+    """The embedded server lasts as long as this process, so later runs in it start at once."""
+    if not get_current_settings().api.url:
+        if _embedded().process.poll() is not None:
+            _embedded().start()
+        with reporting_to(_embedded()):
+            yield
+    elif fault := api_fault():
+        raise CoterieError(fault)
+    else:
+        yield
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Keep Prefect's and Dask's logs off the terminal. Prefect's still reach its history."""
+    from prefect.logging.handlers import PrefectConsoleHandler
+
+    loggers = (logging.getLogger(name) for name in ("", "prefect", "distributed"))
+    handlers = [
+        handler
+        for logger in loggers
+        for handler in logger.handlers
+        if isinstance(handler, PrefectConsoleHandler) or logger.name == "distributed"
+    ]
+
+    def keep(_: logging.LogRecord) -> bool:
+        return bool(os.environ.get("COTERIE_DEBUG"))
+
+    for handler in handlers:
+        handler.addFilter(keep)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(keep)

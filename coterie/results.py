@@ -1,0 +1,44 @@
+"""What a run reports. `coterie run --json` prints exactly this."""
+
+from pydantic import BaseModel
+
+
+class StageReport(BaseModel):
+    name: str
+    cached: bool
+    seconds: float
+
+
+class RunResult(BaseModel):
+    """The network's newest version after a run."""
+
+    network: str
+    version: int
+    published: bool
+    versions: list[int]
+    """The versions that this run published: one at most, except with time windows."""
+    digest: str
+    period: str | None
+    method: str
+    nodes: int
+    edges: int
+    communities: int
+    continuing: int
+    moved: int
+    metrics: dict[str, int | float]
+    notices: list[str]
+    stages: list[StageReport]
+    store: str
+
+    def headline(self) -> str:
+        title = f"{self.network}@{self.version}" + (f" ({self.period})" if self.period else "")
+        return f"Published {title}." if self.published else f"Nothing new: {title} stays current."
+
+
+class RunFailure(BaseModel):
+    network: str
+    published: bool = False
+    error: str
+
+    def headline(self) -> str:
+        return f"{self.network} failed: {self.error}"

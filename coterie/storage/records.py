@@ -1,0 +1,140 @@
+"""The frozen records of store format 1. docs/store.md describes them for readers without coterie."""
+
+import json
+from datetime import datetime
+from hashlib import sha256
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Artifact(Record):
+    """An immutable file, named by the SHA-256 of its bytes."""
+
+    digest: str = Field(pattern="^[0-9a-f]{64}$")
+    format: Literal["parquet", "safetensors"]
+    shape: tuple[int, ...]
+    size: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.digest}.{self.format}"
+
+    @property
+    def path(self) -> str:
+        return f"artifacts/{self.name}"
+
+
+class StageRecord(Record):
+    """One stage's part in a version's lineage. It is also the entry in the cache index."""
+
+    name: str
+    key: str
+    inputs: list[str]
+    settings: dict[str, Any]
+    artifacts: dict[str, Artifact]
+    facts: dict[str, Any]
+    cached: bool = False
+    seconds: float = 0.0
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        return self.facts | self.artifacts
+
+
+class Source(Record):
+    """The input as it was read. With time windows, the counts are those of the whole input."""
+
+    location: str
+    digest: str
+    files: dict[str, str]
+    reading: dict[str, Any]
+    read_at: datetime
+    nodes: int
+    edges: int
+    ids: Artifact
+
+
+class Period(Record):
+    """A version holds the rows from `start` up to, but not including, `end`."""
+
+    name: str
+    start: datetime | None
+    end: datetime
+
+
+class Request(Record):
+    """What a run was asked. The same request again publishes nothing."""
+
+    graph: str
+    features: str | None
+    settings: dict[str, Any]
+    period: Period | None
+
+
+class Manifest(Record):
+    """One version of a network."""
+
+    digest: str = ""
+    format: int = FORMAT
+    network: str
+    version: int
+    created: datetime
+    parent: str | None
+    warm_from: int | None
+    restores: int | None
+    next_id: int
+    request: Request
+    source: Source
+    period: Period | None
+    settings: dict[str, Any]
+    method: str
+    options: dict[str, Any]
+    temperature: float | None
+    device: str
+    environment: dict[str, str]
+    flow_run_id: str | None
+    nodes: int
+    edges: int
+    communities: int
+    continuing: int
+    moved: int
+    metrics: dict[str, int | float]
+    notices: list[str]
+    artifacts: dict[str, Artifact]
+    stages: list[StageRecord]
+
+    @property
+    def title(self) -> str:
+        return f"{self.network}@{self.version}"
+
+    def needs(self) -> dict[Artifact, str]:
+        """Every artifact of the version and of its lineage, with its role."""
+        lineage = {
+            artifact: f"{name} of the stage {stage.name}"
+            for stage in self.stages
+            for name, artifact in stage.artifacts.items()
+        }
+        named = {artifact: name for name, artifact in self.artifacts.items()}
+        return {self.source.ids: "input's ids"} | lineage | named
+
+
+def _first_line(digest: str) -> bytes:
+    return f'{{"digest": "{digest}",'.encode()
+
+
+def seal(record: Record) -> bytes:
+    """JSON whose first line holds the SHA-256 of all later lines, so that one changed byte shows."""
+    body = json.dumps(record.model_dump(mode="json", exclude={"digest"}), indent=1).encode()[2:] + b"\n"
+    return _first_line(sha256(body).hexdigest()) + b"\n" + body
+
+
+def is_sealed(content: bytes) -> bool:
+    first_line, _, body = content.partition(b"\n")
+    return first_line == _first_line(sha256(body).hexdigest())

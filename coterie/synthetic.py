@@ -1,0 +1,40 @@
+"""Generated networks with planted communities, for the demo, the tests and the benchmarks."""
+
+import numpy as np
+import polars as pl
+
+
+def planted_edges(groups: np.ndarray, degree: float = 12, mixing: float = 0.1, seed: int = 0) -> pl.DataFrame:
+    """Edges among the nodes 0, 1, … in these groups. A share `mixing` of them ignores the groups.
+
+    A node whose group is negative is left out.
+    """
+    random, present = np.random.default_rng(seed), np.flatnonzero(groups >= 0)
+    members = present[np.argsort(groups[present], kind="stable")]
+    sizes = np.bincount(groups[present])
+    source = np.resize(present, int(len(present) * degree / 2))
+    group = groups[source]
+    within = members[(sizes.cumsum() - sizes)[group] + random.integers(sizes[group])]
+    target = np.where(random.random(len(source)) < mixing, random.choice(present, len(source)), within)
+    pairs = pl.DataFrame({"source": np.minimum(source, target), "target": np.maximum(source, target)})
+    return pairs.filter(pl.col("source") != pl.col("target")).unique(maintain_order=True)
+
+
+def planted_features(groups: np.ndarray, columns: int = 32, noise: float = 1.0, seed: int = 0) -> np.ndarray:
+    """A row for each node: its group's own standard normal centre, plus normal noise."""
+    scatter, centres = np.random.default_rng(seed).spawn(2)
+    features = scatter.standard_normal((len(groups), columns), np.float32)
+    features *= noise
+    features += centres.standard_normal((groups.max() + 1, columns), np.float32)[groups]
+    return features
+
+
+def regroup(
+    edges: pl.DataFrame, before: np.ndarray, after: np.ndarray, seed: int = 0, **shape: float
+) -> pl.DataFrame:
+    """The same network after some nodes changed group: only the groups concerned get new edges."""
+    before = np.pad(before, (0, len(after) - len(before)), constant_values=-1)
+    changed = before != after
+    concerned = np.flatnonzero(changed | (np.isin(after, [*before[changed], *after[changed]]) & (after >= 0)))
+    touches = pl.col("source").is_in(concerned.tolist()) | pl.col("target").is_in(concerned.tolist())
+    return pl.concat([edges.filter(~touches), planted_edges(after, seed=seed, **shape).filter(touches)])  # type: ignore[arg-type]

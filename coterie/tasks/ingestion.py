@@ -1,0 +1,104 @@
+"""Reads a source into the store, and makes sure that it held still while it was read."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from coterie.errors import CoterieError, InputError
+from coterie.folders import downloads_folder
+from coterie.methods.stage import Outputs
+from coterie.pipeline.network import to_tables
+from coterie.provenance import digest_of
+from coterie.readers.files import input_files, read
+from coterie.settings import Reading
+from coterie.sources.fetching import fetch, is_remote
+from coterie.sources.secrets import redact
+from coterie.storage.records import Source
+from coterie.tasks.runner import CachedRunner
+
+# A file younger than this may still be in the middle of being written.
+SECONDS_TO_SETTLE = 1.0
+Stamp = tuple[int, int, int]
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return (0, 0, 0)
+    return (status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The files of an input, as they were at one moment."""
+
+    path: Path
+    reading: Reading
+    stamps: dict[Path, Stamp]
+    digests: list[str]
+    taken_at: datetime
+
+    def check_unchanged(self, *, allow_replaced: bool = False) -> None:
+        """A file that was replaced as a whole was whole before, too. One that grew in place was not."""
+        for path, stamp in self.stamps.items():
+            now = _stamp(path)
+            if now != stamp and not (allow_replaced and now[0] != stamp[0]):
+                raise InputChangedError(
+                    f"{path} changed while it was being read. Write it under another name, then rename it."
+                )
+
+
+class InputChangedError(CoterieError):
+    """Only a new snapshot can mend this, so the run starts over."""
+
+
+def take_snapshot(location: str, reading: Reading, progress: Callable[..., None] | None = None) -> Snapshot:
+    path, reading = fetch(location, reading, downloads_folder(), progress)
+    stamps = {file: _stamp(file) for file in input_files(path, reading)}
+    age = time.time() - max(stamp[2] for stamp in stamps.values()) / 1e9
+    if 0 <= age < SECONDS_TO_SETTLE and not is_remote(location):
+        time.sleep(SECONDS_TO_SETTLE - age)
+    digests = []
+    for file in stamps:
+        try:
+            with file.open("rb") as stream:
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        except OSError as error:
+            raise InputError(
+                f"{file}: {error.strerror}. Check that the file is there and readable."
+            ) from None
+    return Snapshot(path, reading, stamps, digests, datetime.now(UTC))
+
+
+def ingest(snapshot: Snapshot) -> Outputs:
+    try:
+        return to_tables(read(snapshot.path, snapshot.reading))
+    finally:
+        # Half a file may also look like a malformed one, so this comes first even after an error.
+        snapshot.check_unchanged()
+
+
+def store_input(
+    run: CachedRunner, location: str, reading: Reading, snapshot: Snapshot
+) -> tuple[Outputs, Source]:
+    """The input's tables, from the cache if these bytes were read this way before."""
+    # Names count, since they choose the format and appear in notices. Folders do not.
+    files = [[file.name, digest] for file, digest in zip(snapshot.stamps, snapshot.digests, strict=True)]
+    paths = {str(file) for file in snapshot.stamps}
+    options = {key: Path(value).name if value in paths else value for key, value in snapshot.reading if value}
+    snapshot.check_unchanged()
+    tables = run.here(ingest, {"files": files, **options}, lambda: ingest(snapshot))
+    return tables, Source(
+        location=redact(location) if is_remote(location) else str(Path(location).expanduser().absolute()),
+        digest=snapshot.digests[0] if len(files) == 1 else digest_of(snapshot.digests),
+        files={str(file): digest for file, digest in zip(snapshot.stamps, snapshot.digests, strict=True)},
+        reading={key: value for key, value in reading.model_dump(mode="json").items() if value},
+        read_at=snapshot.taken_at,
+        nodes=tables["nodes"].shape[0],
+        edges=tables["edges"].shape[0],
+        ids=tables["nodes"],
+    )

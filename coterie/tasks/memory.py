@@ -1,0 +1,58 @@
+"""Keeps parallel networks from asking for more memory, together, than the machine has."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from distributed.system import MEMORY_LIMIT
+
+from coterie.methods.stage import Outputs
+
+BYTES_PER_EDGE = 100
+BYTES_PER_NODE = {"leiden": 300, "louvain": 300, "softmod": 30_000}
+BYTES_PER_EMBEDDED_NODE = 3_000
+BYTES_PER_INPUT_BYTE = {".gz": 25, ".bz2": 30, ".zip": 25, ".npz": 25, ".parquet": 25, ".xlsx": 40}
+
+
+def for_reading(files: Iterable[Path]) -> int:
+    return sum(
+        file.stat().st_size * BYTES_PER_INPUT_BYTE.get(file.suffix.lower(), 8)
+        for file in files
+        if file.exists()
+    )
+
+
+def for_labelling(tables: Outputs, method: str) -> int:
+    features = tables.get("features")
+    per_node = BYTES_PER_NODE.get(
+        "leiden" if method == "auto" and not features else method, BYTES_PER_EMBEDDED_NODE
+    )
+    return (
+        tables["edges"].shape[0] * BYTES_PER_EDGE
+        + tables["nodes"].shape[0] * per_node
+        + (features.size * 4 if features else 0)
+    )
+
+
+class Budget:
+    def __init__(self, total: int | None = None) -> None:
+        self.total = (
+            int(0.8 * min(MEMORY_LIMIT, psutil.virtual_memory().available)) if total is None else total
+        )
+        self._taken, self._changed = 0, threading.Condition()
+
+    @contextmanager
+    def reserve(self, amount: int) -> Iterator[None]:
+        """Wait until that much is free. Work that exceeds the whole budget runs alone."""
+        amount = min(amount, self.total)
+        with self._changed:
+            self._changed.wait_for(lambda: self._taken + amount <= self.total)
+            self._taken += amount
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._taken -= amount
+                self._changed.notify_all()
