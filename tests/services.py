@@ -1,0 +1,154 @@
+"""Real services on loopback, for tests. Each runs in processes of its own, which end with the `with` block."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import httpx
+import psutil
+
+PATIENCE = 180
+
+
+def wait_for(condition, what, seconds=PATIENCE):
+    """The first true value that `condition()` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Waited {seconds} s in vain for {what}"
+        time.sleep(0.1)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Process(psutil.Popen):
+    """`python -m ARGUMENTS`, with `env` added to the environment. Leaving the block kills it and its offspring."""
+
+    def __init__(self, *arguments, env=None, cwd=None):
+        self._folder = tempfile.TemporaryDirectory()
+        self._known = set()
+        with Path(self._folder.name, "out").open("w") as out, Path(self._folder.name, "err").open("w") as err:
+            super().__init__(
+                [sys.executable, "-m", *map(str, arguments)],
+                env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+                cwd=cwd or self._folder.name,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+
+    @property
+    def out(self):
+        return Path(self._folder.name, "out").read_text()
+
+    @property
+    def err(self):
+        return Path(self._folder.name, "err").read_text()
+
+    def family(self):
+        """This process and every descendant seen so far, orphaned or not, if still alive."""
+        with suppress(psutil.NoSuchProcess):
+            self._known.update(self.children(recursive=True))
+        return [each for each in (self, *self._known) if is_alive(each)]
+
+    def wait_until(self, condition, what):
+        """Like `wait_for`, but fails at once, with the output, if this process ends."""
+
+        def check():
+            ended = self.poll() is not None
+            value = condition()
+            assert value or not ended, f"Ended before {what}:\n{self.out}{self.err}"
+            return value
+
+        return wait_for(check, what)
+
+    def kill_family(self):
+        for each in self.family():
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        self.wait(PATIENCE)
+
+    def __exit__(self, *_):
+        self.kill_family()
+        self._folder.cleanup()
+
+
+def answers(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(url, trust_env=False).is_success
+    return False
+
+
+class Bucket(NamedTuple):
+    env: dict[str, str]
+    url: str
+
+
+@contextmanager
+def s3_server():
+    """Yields the AWS_* variables that lead to moto's server, and the s3:// URL of an empty bucket on it."""
+    port = free_port()
+    endpoint = f"http://127.0.0.1:{port}"
+    with Process("moto.server", "--host", "127.0.0.1", "--port", port) as server:
+        server.wait_until(lambda: answers(f"{endpoint}/moto-api/"), "moto answered")
+        httpx.put(f"{endpoint}/bucket", trust_env=False, timeout=PATIENCE).raise_for_status()
+        env = {
+            "AWS_ENDPOINT_URL": endpoint,
+            "AWS_ACCESS_KEY_ID": "testing",
+            "AWS_SECRET_ACCESS_KEY": "testing",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        yield Bucket(env, "s3://bucket")
+
+
+@contextmanager
+def prefect_server(env=None):
+    """Yields the API's URL. The server has a database of its own, unless `env` names one."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        own = {"PREFECT_HOME": home, "DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+        command = ("prefect", "server", "start", "--host", "127.0.0.1", "--port", port, "--no-ui")
+        with Process(*command, env=own | (env or {})) as server:
+            server.wait_until(lambda: answers(f"{url}/health"), "Prefect answered")
+            yield url
+
+
+LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
+
+
+@contextmanager
+def dask_scheduler(env=None):
+    """Yields the scheduler's address."""
+    port = free_port()
+    with Process("dask", "scheduler", *LOOPBACK, "--port", port, env=env) as scheduler:
+        scheduler.wait_until(lambda: "Scheduler at" in scheduler.err, "the scheduler listened")
+        yield f"tcp://127.0.0.1:{port}"
+
+
+@contextmanager
+def dask_workers(scheduler, count=1, env=None):
+    """Yields a `Process` for each worker. Each has one thread, its own folder and no nanny to revive it."""
+    command = ("dask", "worker", scheduler, *LOOPBACK, "--nthreads", 1, "--no-nanny", "--memory-limit", 0)
+    with ExitStack() as stack:
+        workers = [stack.enter_context(Process(*command, env=env)) for _ in range(count)]
+        for worker in workers:
+            worker.wait_until(lambda each=worker: "Registered to" in each.err, "the worker joined")
+        yield workers
