@@ -1,5 +1,44 @@
+"""`export` and `report`."""
+
+import sys
+from argparse import Namespace
 from typing import Any
+
+from coterie.cli.flags import add_command, add_version_argument, open_version
+from coterie.cli.terminal import say, warn
+
+TABLES = ("labels", "communities", "events", "embedding", "memberships", "weights")
 
 
 def add_commands(commands: Any) -> None:
-    pass
+    parser = add_command(commands, "export", export, "write a version's labels, or another table, to a file")
+    add_version_argument(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        default="-",
+        help="a .csv, .tsv, .parquet, .graphml, .gexf, .cmty or .safetensors file (default: print CSV)",
+    )
+    parser.add_argument("--table", choices=TABLES, default="labels", help="what to write (default: labels)")
+    parser.add_argument(
+        "--raw", action="store_true", help="in CSV, keep cells that a spreadsheet would run as formulas"
+    )
+
+
+def export(arguments: Namespace) -> None:
+    from coterie.outputs.export import Export, format_of
+    from coterie.outputs.writing import check_target, replacing
+
+    extension = format_of(arguments.output, arguments.table)
+    store, manifest = open_version(arguments)
+    job = Export(store, manifest, arguments.table, arguments.raw)
+    if arguments.output == "-":
+        job.write(sys.stdout.buffer, extension)
+    else:
+        check_target(arguments.output, manifest.source.files)
+        with replacing(arguments.output) as file:
+            job.write(file, extension)
+        say(f"Wrote the {arguments.table} of {manifest.title} to {arguments.output}.")
+    for notice in job.notices:
+        warn(f"note: {notice}")
