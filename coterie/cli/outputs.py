@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from io import BytesIO
 from typing import Any
 
 from coterie.cli.flags import add_command, add_version_argument, open_version
@@ -34,7 +35,9 @@ def export(arguments: Namespace) -> None:
     store, manifest = open_version(arguments)
     job = Export(store, manifest, arguments.table, arguments.raw)
     if arguments.output == "-":
-        job.write(sys.stdout.buffer, extension)
+        # Handed the real stream, polars would hide a closed pipe behind an error of its own.
+        job.write(text := BytesIO(), extension)
+        sys.stdout.buffer.write(text.getbuffer())
     else:
         check_target(arguments.output, manifest.source.files)
         with replacing(arguments.output) as file:
