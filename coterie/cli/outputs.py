@@ -7,6 +7,7 @@ from typing import Any
 
 from coterie.cli.flags import add_command, add_version_argument, open_version
 from coterie.cli.terminal import say, warn
+from coterie.errors import InputError
 
 TABLES = ("labels", "communities", "events", "embedding", "memberships", "weights")
 
@@ -25,6 +26,10 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--raw", action="store_true", help="in CSV, keep cells that a spreadsheet would run as formulas"
     )
+
+    parser = add_command(commands, "report", report, "explain a version in one HTML file that works offline")
+    add_version_argument(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="an .html file (default: NAME-VERSION.html)")
 
 
 def export(arguments: Namespace) -> None:
@@ -45,3 +50,17 @@ def export(arguments: Namespace) -> None:
         say(f"Wrote the {arguments.table} of {manifest.title} to {arguments.output}.")
     for notice in job.notices:
         warn(f"note: {notice}")
+
+
+def report(arguments: Namespace) -> None:
+    from coterie.outputs.writing import check_target
+
+    store, manifest = open_version(arguments)
+    output = arguments.output or f"{manifest.network}-{manifest.version}.html"
+    if not output.lower().endswith((".html", ".htm")):
+        raise InputError(f"A report is a web page, so {output} will not do. End its name in .html.")
+    check_target(output)
+    from coterie.outputs.report.build import write_report
+
+    write_report(store, manifest, output)
+    say(f"Wrote the report on {manifest.title} to {output}. Open it in a web browser.")

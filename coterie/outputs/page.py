@@ -117,6 +117,7 @@ def write_page(path: str | os.PathLike[str], template: Path, *, title: str, **va
 def tsne(points: np.ndarray, seed: int = 0) -> np.ndarray:
     """Two coordinates for each row. It takes a second or two for 1,000 rows, so pass a sample."""
     from sklearn.manifold import TSNE
+    from threadpoolctl import threadpool_limits
 
     random = np.random.default_rng(seed)
     if len(points) < 4 or not (spread := points.std(axis=0).max()):
@@ -125,4 +126,6 @@ def tsne(points: np.ndarray, seed: int = 0) -> np.ndarray:
     points = np.pad(points / spread, ((0, 0), (0, 2)))
     points = points + 1e-3 * random.standard_normal(points.shape)
     perplexity = min(30, max(2, len(points) // 5))
-    return TSNE(perplexity=perplexity, max_iter=500, angle=0.8, random_state=seed).fit_transform(points)
+    # A second thread gains little here, and on a busy machine its waiting costs several times the work.
+    with threadpool_limits(1):
+        return TSNE(perplexity=perplexity, max_iter=500, angle=0.8, random_state=seed).fit_transform(points)
