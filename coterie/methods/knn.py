@@ -38,11 +38,14 @@ def _measure(
     points: np.ndarray, first: int, found: np.ndarray, others: np.ndarray, squares: np.ndarray
 ) -> None:
     """Drop each point from its own list, and sort by distances in which equal points are exactly 0 apart."""
+    measured = np.empty(found.shape[1], np.float32)
     for row in range(len(found)):
+        for entry, other in enumerate(found[row]):
+            measured[entry] = square_between(points, first + row, points, other)
         size = 0
-        for other in found[row]:
+        for entry, other in enumerate(found[row]):
             if other != first + row and size < others.shape[1]:
-                square, place = square_between(points, first + row, points, other), size
+                square, place = measured[entry], size
                 while place > 0 and squares[row, place - 1] > square:
                     others[row, place], squares[row, place] = others[row, place - 1], squares[row, place - 1]
                     place -= 1

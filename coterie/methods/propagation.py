@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from coterie.methods.devices import to_tensor, torch_on
-from coterie.methods.linear import multiply, scale_rows
+from coterie.methods.linear import Matrix, multiply, row_squares, scale_rows
 from coterie.methods.parallel import blocks
 from coterie.methods.stage import Outputs, Shards, sharded
 
@@ -65,3 +65,46 @@ def propagate(
         propagate_shard, blocks(columns, COLUMNS_PER_SHARD), walk, signal, depth, decay, device
     )
     return shards.call(join_columns, parts)
+
+
+def take_columns(columns: slice, signal: Matrix) -> np.ndarray:
+    part = signal[:, columns]
+    return np.ascontiguousarray(part if isinstance(part, np.ndarray) else part.toarray(), np.float32)
+
+
+def convolve_shard(
+    part: np.ndarray, walk: sparse.csr_array, scales: np.ndarray | None, centring: float, device: str
+) -> np.ndarray:
+    """Finish the last round's Norm, then average (Eq. 7) and subtract the centre."""
+    averaged = average(walk, scale_shard(part, scales), 1, None, device)
+    averaged -= centring * averaged.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return averaged
+
+
+def scale_shard(part: np.ndarray, scales: np.ndarray | None) -> np.ndarray:
+    return part if scales is None else part * scales
+
+
+def unit_scales(squares: list[np.ndarray]) -> np.ndarray:
+    return 1 / np.sqrt(np.sum(squares, axis=0)).clip(1e-12)[:, None]
+
+
+@sharded
+def convolve(
+    shards: Shards,
+    adjacency: Any,
+    signal: Any,
+    *,
+    columns: int,
+    rounds: int,
+    self_weight: float,
+    centring: float,
+    device: str,
+) -> Outputs:
+    """PFGC (Algorithm 1 of the UMM paper) of a dense or sparse signal. Shards exchange only row norms."""
+    walk, scales = shards.call(transition, adjacency, self_weight), None
+    parts = shards.map(take_columns, blocks(columns, max(COLUMNS_PER_SHARD, -(-columns // 16))), signal)
+    for _ in range(rounds):
+        parts = shards.map(convolve_shard, parts, walk, scales, centring, device)
+        scales = shards.call(unit_scales, shards.map(row_squares, parts))
+    return shards.call(join_columns, shards.map(scale_shard, parts, scales))

@@ -1,0 +1,134 @@
+"""UMAP's stochastic gradient descent, arranged so that threads change nothing.
+
+In an epoch a point moves only itself, and sees the others where the last epoch left them. Its negative samples
+come from a shuffled pool that is stored by columns, so that a run of points meets a run of samples in step.
+"""
+
+from functools import partial
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from coterie.methods.neighbours import square_between
+from coterie.methods.parallel import blocks, map_blocks
+from coterie.methods.stage import Checkpoint
+
+NEGATIVES_PER_LINK = 5
+DRAWS = 24
+RUN = 128
+POOL = 4096
+POINTS_PER_BLOCK = 16_384
+LIMIT = np.float32(4)
+DROPPED_BITS = 16
+
+
+def force_tables(a: float, b: float) -> np.ndarray:
+    """Attraction and repulsion per unit of offset, looked up by the leading bits of a float32 squared distance."""
+    bits = (np.arange(2 ** (31 - DROPPED_BITS), dtype=np.uint32) << DROPPED_BITS) + 2 ** (DROPPED_BITS - 1)
+    squares = (
+        np.minimum(bits, np.float32(1e30).view(np.uint32)).view(np.float32).clip(1e-30).astype(np.float64)
+    )
+    closeness = 1 / (1 + a * squares**b)
+    return np.array([2 * a * b * squares ** (b - 1), 2 * b / (0.001 + squares)] * closeness, np.float32)
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _attract(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    layout: np.ndarray,
+    first: int,
+    table: np.ndarray,
+    epoch: int,
+    rate: float,
+    moved: np.ndarray,
+) -> None:
+    """A link of weight w acts in a share w of the epochs, with a double step for its two directions."""
+    due = np.empty(indptr[first + len(moved)] - indptr[first] + 1, np.uint32)
+    ends, count = np.empty(len(moved), np.int64), 0
+    for row in range(len(moved)):
+        for entry in range(np.uint64(indptr[first + row]), np.uint64(indptr[first + row + 1])):
+            due[count] = indices[entry]
+            count += int(weights[entry] * (epoch + 1)) > int(weights[entry] * epoch)
+        ends[row] = count
+    start, step = 0, np.float32(2 * rate)
+    for row in range(len(moved)):
+        for column in range(layout.shape[1]):
+            moved[row, column] = layout[first + row, column]
+        for entry in range(start, ends[row]):
+            other = due[entry]
+            square = np.float32(square_between(moved, row, layout, other))
+            force = table[square.view(np.uint32) >> DROPPED_BITS]
+            for column in range(layout.shape[1]):
+                pull = force * (layout[other, column] - moved[row, column])
+                moved[row, column] += step * min(max(pull, -LIMIT), LIMIT)
+        start = ends[row]
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _repel(
+    moved: np.ndarray, pool: np.ndarray, offsets: np.ndarray, steps: np.ndarray, table: np.ndarray
+) -> None:
+    width = moved.shape[1]
+    run, forces = np.zeros((width, RUN), np.float32), np.empty(RUN, np.float32)
+    bits, paces = forces.view(np.uint32), np.zeros(RUN, np.float32)
+    for number, first in enumerate(range(0, len(moved), RUN)):
+        size = min(RUN, len(moved) - first)
+        for point in range(size):
+            paces[point] = steps[first + point]
+            for column in range(width):
+                run[column, point] = moved[first + point, column]
+        for offset in offsets[number]:
+            for point in range(RUN):
+                forces[point] = 0
+            for column in range(width):
+                for point in range(RUN):
+                    gap = run[column, point] - pool[column, np.uint64(offset + point)]
+                    forces[point] += gap * gap
+            for point in range(RUN):
+                forces[point] = table[bits[point] >> DROPPED_BITS]
+            for column in range(width):
+                for point in range(RUN):
+                    push = forces[point] * (run[column, point] - pool[column, np.uint64(offset + point)])
+                    run[column, point] += paces[point] * min(max(push, -LIMIT), LIMIT)
+        for point in range(size):
+            for column in range(width):
+                moved[first + point, column] = run[column, point]
+
+
+def lay_out(
+    links: sparse.csr_array,
+    layout: np.ndarray,
+    curve: tuple[float, float],
+    epochs: int,
+    learning_rate: float,
+    seed: int,
+    checkpoint: Checkpoint,
+) -> np.ndarray:
+    """Descend the cross-entropy between the links and the layout's similarities, at a rate that falls to 0."""
+    attraction, repulsion = force_tables(*curve)
+    # Every point draws equally many negatives, each weighted to stand for its share of those that are due.
+    shares = links.sum(axis=1) * np.float32(NEGATIVES_PER_LINK / DRAWS)
+    saved = checkpoint.load() or {"layout": layout, "epochs": [0]}
+    layout, size = np.array(saved["layout"]), len(layout)
+    moved, parts = np.empty_like(layout), blocks(size, POINTS_PER_BLOCK)
+
+    def move(epoch: int, part: slice) -> None:
+        random, rate = np.random.default_rng([seed, epoch, part.start]), learning_rate * (1 - epoch / epochs)
+        _attract(
+            links.indptr, links.indices, links.data, layout, part.start, attraction, epoch, rate, moved[part]
+        )
+        drawn = np.resize(random.choice(size, min(size, POOL), replace=False), min(size, POOL) + RUN)
+        offsets = random.integers(min(size, POOL), size=((part.stop - part.start) // RUN + 1, DRAWS))
+        _repel(moved[part], np.ascontiguousarray(layout[drawn].T), offsets, rate * shares[part], repulsion)
+
+    def state(done: int) -> dict[str, np.ndarray]:
+        return {"layout": layout.copy(), "epochs": np.array([done])}
+
+    for epoch in range(int(saved["epochs"][0]), epochs):
+        map_blocks(partial(move, epoch), parts)
+        layout, moved = moved, layout
+        checkpoint.offer(partial(state, epoch + 1))
+    return layout
