@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic import Field
 
 from coterie.errors import InputError
 from coterie.settings import Job, Placement, parse_assignments
+from coterie.sources.fetching import is_remote
 from coterie.storage.store import check_name
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -30,13 +31,26 @@ class Entry(Job):
 
 
 def _anchored(location: str, folder: Path) -> str:
-    is_remote = "://" in location or location.startswith(("planetoid:", "snap:"))
-    return location if is_remote else str(folder / Path(location).expanduser())
+    return location if is_remote(location) else str(folder / Path(location).expanduser())
+
+
+def _as_flag(flag: str, value: Any) -> Any:
+    """TOML has dates and lists where the command line has text."""
+    if flag == "set" and isinstance(value, list):
+        return parse_assignments(list(map(str, value)))
+    if flag == "set" and isinstance(value, dict):
+        return {key.replace("-", "_"): each for key, each in value.items()}
+    if flag.endswith("columns") and isinstance(value, list):
+        return ",".join(map(str, value))
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def _check_schedule(entry: Entry, where: str) -> None:
     if entry.schedule is not None and entry.interval() is None:
         try:
+            # With a sixth field, cron dialects disagree on which one holds the seconds.
+            if len(entry.schedule.split()) != 5:
+                raise CronSimError("Cron has five fields")
             CronSim(entry.schedule, datetime.now())
         except CronSimError as error:
             raise InputError(
@@ -56,9 +70,7 @@ def load_config(path: str | Path) -> dict[str, Entry]:
     for key, table in config.networks.items():
         where = f"{path}, [networks.{key}]"
         values = config.model_dump(exclude={"networks"}) | {"name": key}
-        values |= {flag.replace("-", "_"): value for flag, value in table.items()}
-        if isinstance(values.get("set"), list):
-            values["set"] = parse_assignments(list(map(str, values["set"])))
+        values |= {flag.replace("-", "_"): _as_flag(flag, value) for flag, value in table.items()}
         entry = Entry.parse(values, where)
         check_name(entry.name or key)
         _check_schedule(entry, where)

@@ -18,7 +18,7 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @field_serializer(
-        "input", "features", "nodes", "truth", "scheduler", when_used="json", check_fields=False
+        "input", "features", "nodes", "truth", "scheduler", "store", when_used="json", check_fields=False
     )
     def _without_credentials(self, location: str | None) -> str | None:
         """JSON is what reaches Prefect and the manifests."""

@@ -1,6 +1,7 @@
 """Parses the command line, and turns any failure into one message."""
 
 import os
+import signal
 import sys
 import warnings
 from argparse import ArgumentParser
@@ -26,6 +27,17 @@ def build_parser() -> ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Without `argv`, the process is ours: SIGTERM acts like Ctrl-C, and a flow's threads cannot delay its end."""
+    if argv is not None:
+        return _dispatch(argv)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = _dispatch(sys.argv[1:])
+    if server := sys.modules.get("coterie.flows.server"):
+        server.exit_now(status)
+    return status
+
+
+def _dispatch(argv: list[str]) -> int:
     parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.show_version:

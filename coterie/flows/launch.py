@@ -6,7 +6,6 @@ from importlib import import_module
 from os import PathLike, fspath
 from typing import Any
 
-from coterie.config import load_config
 from coterie.errors import InputError
 from coterie.flows.server import prefect_api, quiet, start_early
 from coterie.progress import Progress
@@ -55,6 +54,8 @@ def run(
 
 def jobs_from(config: str | PathLike[str], flags: dict[str, Any]) -> list[Job]:
     """The file's networks. `flags` override its keys in each of them."""
+    from coterie.config import load_config
+
     if named := flags.keys() & {"input", "name"}:
         raise InputError(f"A config file names its own networks, so {named.pop()} cannot be given with it.")
     entries = load_config(fspath(config)).values()

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from http.client import HTTPConnection
+from typing import NoReturn
+from urllib.request import getproxies
 
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
@@ -50,6 +52,8 @@ class Server:
         # By default any web page that the user visits could call this API.
         settings |= {"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.address, "PREFECT_UI_API_URL": "/api"}
         settings |= {"PREFECT_UI_ENABLED": str(self.with_ui)}
+        # By default the UI is unpacked into Prefect's own package, which may be read-only.
+        settings.setdefault("PREFECT_SERVER_UI_STATIC_DIRECTORY", str(get_current_settings().home / "ui"))
         with listener:
             self.process = subprocess.Popen(
                 [
@@ -95,18 +99,30 @@ class Server:
 @cache
 def _embedded() -> Server:
     server = Server()
-    atexit.register(_stop_embedded, server)
+    atexit.register(server.stop)
     return server
 
 
-def _stop_embedded(server: Server) -> None:
+def flush_history() -> None:
+    """Prefect does this by itself when Python exits."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
     with quiet():
         for worker in (EventsWorker, APILogWorker):
             worker.drain_all(timeout=20)
-    server.stop()
+
+
+def exit_now(status: int) -> NoReturn:
+    """End the process without waiting for an interrupted stage, or for Python to take its modules apart."""
+    try:
+        if "prefect.flow_engine" in sys.modules:
+            flush_history()
+        logging.disable()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+    finally:
+        os._exit(status)
 
 
 def start_early() -> None:
@@ -118,6 +134,9 @@ def start_early() -> None:
 @contextmanager
 def reporting_to(server: Server) -> Iterator[None]:
     server.wait()
+    # Prefect's clients would send even loopback requests to a proxy.
+    if (proxies := getproxies()) and "127.0.0.1" not in (direct := proxies.get("no", "")) and direct != "*":
+        os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")
     with temporary_settings({PREFECT_API_URL: f"{server.address}/api"}):
         yield
 

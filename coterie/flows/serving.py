@@ -1,127 +1,187 @@
-"""`coterie serve`: runs each network of a config file on its schedule."""
+"""`coterie serve`: runs each network of a config file on its schedule.
 
-import logging
-import os
-import threading
+Prefect keeps the schedules and the history, and this process carries out the runs. Prefect's own runner would
+start a process for each, which takes seconds and shares neither the cores nor the memory budget.
+"""
+
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from contextvars import copy_context
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from uuid import UUID
 
-import prefect
-from filelock import Timeout
+from filelock import FileLock, Timeout
+from httpx import HTTPError
 from prefect.client.orchestration import SyncPrefectClient, get_client
-from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.objects import FlowRun
 from prefect.deployments.runner import EntrypointType, RunnerDeployment
-from prefect.settings import get_current_settings
-from prefect.states import Crashed
+from prefect.exceptions import ObjectNotFound
+from prefect.flow_engine import run_flow_sync
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
+from prefect.states import Cancelled, Crashed, Pending
 
 from coterie.config import Entry, load_config
-from coterie.errors import CoterieError
-from coterie.flows.many import run_config, turn_of
-from coterie.flows.server import Server, api_fault, quiet, reporting_to
-from coterie.methods.parallel import cores
+from coterie.errors import CoterieError, explain
+from coterie.flows.many import Runs, run_config
+from coterie.flows.server import Server, flush_history, prefect_api, quiet, reporting_to
+from coterie.flows.session import open_session
+from coterie.provenance import digest_of
 from coterie.sources.secrets import redact
 
-SECONDS_BETWEEN_CHECKS = 2
-# A run that has not taken its turn this long after Prefect handed it out is dead.
-TIME_TO_START = timedelta(seconds=30)
-logger = logging.getLogger(__name__)
+SECONDS_BETWEEN_CHECKS = 1
+UNDER_WAY = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}})
 
 
-def _deployment(config: str, network: str, entry: Entry) -> RunnerDeployment:
-    return RunnerDeployment.from_flow(
+def _deploy(client: SyncPrefectClient, config: str, network: str, entry: Entry) -> UUID:
+    name = network
+    with suppress(ObjectNotFound):
+        # Another file may have a network of this name.
+        if client.read_deployment_by_name(f"{run_config.name}/{name}").parameters.get("config") != config:
+            name = f"{network}-{digest_of(config)[:8]}"
+    deployment = RunnerDeployment.from_flow(
         run_config,
-        name=network,
+        name=name,
         parameters={"config": config, "network": network},
         interval=entry.interval(),
         cron=None if entry.interval() else entry.schedule,
-        concurrency_limit=ConcurrencyLimitConfig(
-            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-        ),
+        paused=False,
         entrypoint_type=EntrypointType.MODULE_PATH,
-    )
+    ).apply()
+    assert isinstance(deployment, UUID)
+    if entry.interval():
+        # The interval counts from now, so a service that restarts more often would never get to a run.
+        client.create_flow_run_from_deployment(deployment)
+    return deployment
 
 
-def _free_slot(client: SyncPrefectClient, config: str, network: str) -> None:
-    """A run that was killed, or that lost its server, keeps its network's one slot unless someone frees it."""
-    deployment = client.read_deployment_by_name(f"{run_config.name}/{network}")
-    limit = deployment.global_concurrency_limit
-    with suppress(Timeout), turn_of(config, network):
-        open_runs = client.read_flow_runs(
-            deployment_filter=DeploymentFilter.model_validate({"id": {"any_": [deployment.id]}}),
-            flow_run_filter=FlowRunFilter.model_validate(
-                {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}
-            ),
-        )
-        cutoff = datetime.now(UTC) - TIME_TO_START
-        if any(run.state and run.state.timestamp > cutoff for run in open_runs):
-            return
-        for run in open_runs:
-            client.set_flow_run_state(run.id, Crashed(message="The run's process is gone."), force=True)
-        if limit and limit.active_slots and limit.updated and limit.updated < cutoff:
-            client.update_global_concurrency_limit(limit.name, GlobalConcurrencyLimitUpdate(active_slots=0))
+def _carry_out(run: FlowRun) -> str:
+    try:
+        return run_flow_sync(run_config, run, run.parameters, return_type="state").message  # type: ignore[union-attr, return-value]
+    except Exception as error:
+        return f"{run.parameters['network']} failed: {explain(error)}"
 
 
-def _watch(server: Server | None, config: str, networks: list[str], ended: threading.Event) -> None:
-    while not ended.wait(SECONDS_BETWEEN_CHECKS):
-        try:
-            if server and server.process.poll() is not None:
-                server.start()
-                server.wait()
-            with get_client(sync_client=True) as client:
-                for network in networks:
-                    _free_slot(client, config, network)
-        except Exception:
-            logger.debug("Will check again", exc_info=True)
-        ended.wait(len(networks) / 4)
+class Dispatcher:
+    """Starts the runs that are due, one at a time for each network."""
+
+    def __init__(
+        self, client: SyncPrefectClient, runs: Runs, config: str, say: Callable[[str], None]
+    ) -> None:
+        self.client, self.runs, self.config, self.say = client, runs, config, say
+        self.networks: dict[UUID, str] = {}
+        self._busy: dict[UUID, tuple[UUID, Future]] = {}
+        self._last_words: dict[UUID | None, str] = {}
+
+    def tell(self, deployment: UUID | None, news: str) -> None:
+        """Only what has changed, so that a short interval does not fill the log."""
+        if news != self._last_words.get(deployment):
+            self.say(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {news}")
+        self._last_words[deployment] = news
+
+    def check(self) -> None:
+        for deployment, (_, future) in list(self._busy.items()):
+            if future.done():
+                del self._busy[deployment]
+                self.tell(deployment, explain(error) if (error := future.exception()) else future.result())
+        self._tidy(dict(self._busy.values()))
+        due = self.client.get_scheduled_flow_runs_for_deployments(list(self.networks), datetime.now(UTC))
+        for run in due:
+            self._take(FlowRun.model_validate(run, from_attributes=True))
+
+    def _tidy(self, alive: dict[UUID, Future]) -> None:
+        """Pass on cancellations, and close the runs that a kill or an outage has left open."""
+        ours = DeploymentFilter.model_validate({"id": {"any_": list(self.networks)}})
+        for run in self.client.read_flow_runs(deployment_filter=ours, flow_run_filter=UNDER_WAY):
+            cancelling = run.state_type == "CANCELLING"
+            if run.id not in alive:
+                state = Cancelled() if cancelling else Crashed(message="The run or its server was killed.")
+                self.client.set_flow_run_state(run.id, state, force=True)
+            elif cancelling:
+                self.runs.stop(alive[run.id])
+
+    def _take(self, run: FlowRun) -> None:
+        assert run.deployment_id is not None
+        if run.parameters != {"config": self.config, "network": self.networks[run.deployment_id]}:
+            refusal = Cancelled(message="`coterie serve` takes no custom parameters. Edit its config file.")
+            self.client.set_flow_run_state(run.id, refusal)
+        elif run.deployment_id not in self._busy:
+            if self.client.set_flow_run_state(run.id, Pending()).status == "ACCEPT":
+                self._busy[run.deployment_id] = (run.id, self.runs.start(_carry_out, run))
+        elif run.auto_scheduled:
+            skipped = Cancelled(name="Skipped", message="Another run of this network is under way.")
+            self.client.set_flow_run_state(run.id, skipped)
+
+    def close(self) -> None:
+        with suppress(HTTPError, ObjectNotFound):
+            for run, future in self._busy.values():
+                if not future.done() or future.cancelled():
+                    self.client.set_flow_run_state(run, Cancelled(message="Stopped serving."), force=True)
+            for deployment in self.networks:
+                self.client.pause_deployment(deployment)
+
+
+@contextmanager
+def _alone_with(config: str) -> Iterator[None]:
+    """The system frees this lock when its holder is killed."""
+    lock = FileLock(get_current_settings().home / "coterie-locks" / digest_of(config)[:24])
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        raise CoterieError(f"Another `coterie serve` is running {config}. Stop that one first.") from None
+    with held:
+        yield
+
+
+def _timing(entry: Entry) -> str:
+    if entry.schedule is None:
+        return "no schedule; start it from Prefect"
+    return f"now, then every {entry.schedule}" if entry.interval() else f"{entry.schedule} (UTC)"
 
 
 def serve(config: str, port: int, say: Callable[[str], None]) -> None:
     """Returns when interrupted."""
     entries, config = load_config(config), str(Path(config).resolve())
-    # Each scheduled run is a process of its own, so they share out the cores.
-    parallel = min(len(entries), cores())
-    for variable in ("COTERIE_THREADS", "POLARS_MAX_THREADS"):
-        os.environ[variable] = str(cores() // parallel)
-    if not os.environ.get("COTERIE_DEBUG"):
-        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-
-    with ExitStack() as stack:
-        stack.enter_context(quiet())
+    with suppress(KeyboardInterrupt), quiet(), _alone_with(config), ExitStack() as stack:
         server = None
-        if not get_current_settings().api.url:
+        if url := get_current_settings().api.url:
+            stack.enter_context(prefect_api())
+        else:
             server = Server(port, with_ui=True)
             stack.callback(server.stop)
+            stack.callback(flush_history)
             stack.enter_context(reporting_to(server))
-        elif fault := api_fault():
-            raise CoterieError(fault)
-        ended = threading.Event()
-        stack.callback(ended.set)
-        watching = (_watch, server, config, list(entries), ended)
-        threading.Thread(target=copy_context().run, args=watching, daemon=True).start()
-
-        say(f"Prefect: {server.address if server else redact(str(get_current_settings().api.url))}")
+        client = stack.enter_context(get_client(sync_client=True))
+        runs = Runs(stack.enter_context(open_session()))
+        dispatcher = Dispatcher(client, runs, config, say)
+        # The runs keep their retries. This loop must not wait in them for a server that only it can restart.
+        stack.enter_context(temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}))
+        stack.callback(dispatcher.close)
+        stack.enter_context(runs)
         for network, entry in entries.items():
-            say(f"  {network}: {entry.schedule or 'no schedule; start it from Prefect'}")
-        deployments = [_deployment(config, network, entry) for network, entry in entries.items()]
-        while True:
-            try:
-                prefect.serve(
-                    *deployments,
-                    limit=parallel,
-                    print_starting_message=False,
-                    query_seconds=1,
-                    prefetch_seconds=0,
-                )
-                return
-            except Exception:
-                if not (fault := api_fault()):
-                    raise
-                say("Prefect's API is away. The schedules go on once it is back.")
-                while api_fault():
-                    time.sleep(SECONDS_BETWEEN_CHECKS)
+            dispatcher.networks[_deploy(client, config, network, entry)] = network
+        say(f"Prefect: {server.address if server else redact(str(url))}")
+        for network, entry in entries.items():
+            say(f"  {network}: {_timing(entry)}")
+        _keep_going(dispatcher, server)
+
+
+def _keep_going(dispatcher: Dispatcher, server: Server | None) -> None:
+    away = False
+    while True:
+        if server and server.process.poll() is not None:
+            server.start()
+            server.wait()
+        try:
+            dispatcher.check()
+        except ObjectNotFound:
+            pass  # Someone deleted a run at this very moment.
+        except HTTPError:
+            away = True
+            dispatcher.tell(None, "Prefect's API does not answer. The schedules go on once it does.")
+        else:
+            if away:
+                dispatcher.tell(None, "Prefect's API answers again.")
+        time.sleep(SECONDS_BETWEEN_CHECKS)

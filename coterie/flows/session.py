@@ -1,26 +1,26 @@
 """What the networks of one command share: Dask clusters, the memory budget and the progress display."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 
 from coterie.progress import Progress
-from coterie.tasks.cluster import Cluster, open_cluster
+from coterie.tasks.cluster import Cluster
 from coterie.tasks.memory import Budget
 
 
 class Session:
-    def __init__(self, stack: ExitStack, progress: Progress) -> None:
+    def __init__(self, progress: Progress) -> None:
         self.progress, self.memory = progress, Budget()
-        self._stack, self._lock = stack, threading.Lock()
         self._clusters: dict[str | None, Cluster] = {}
 
     def cluster(self, scheduler: str | None) -> Cluster:
-        with self._lock:
-            if scheduler not in self._clusters:
-                self._clusters[scheduler] = self._stack.enter_context(open_cluster(scheduler))
-            return self._clusters[scheduler]
+        return self._clusters.setdefault(scheduler, Cluster(scheduler))
+
+    def close(self) -> None:
+        """This also wakes every run that is waiting for Dask."""
+        for cluster in list(self._clusters.values()):
+            cluster.close()
 
 
 _current: ContextVar[Session | None] = ContextVar("session", default=None)
@@ -32,7 +32,9 @@ def open_session(progress: Progress | None = None) -> Iterator[Session]:
     if (session := _current.get()) is not None:
         yield session
         return
-    with ExitStack() as stack:
-        session = Session(stack, progress or Progress())
-        stack.callback(_current.reset, _current.set(session))
-        yield session
+    with closing(Session(progress or Progress())) as session:
+        token = _current.set(session)
+        try:
+            yield session
+        finally:
+            _current.reset(token)

@@ -1,8 +1,10 @@
 """The Dask cluster that does a run's work: an embedded one, or the user's."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from typing import Any
 from uuid import uuid4
@@ -16,16 +18,53 @@ from coterie.provenance import software
 from coterie.sources.secrets import redact
 from coterie.tasks import work
 
+SECONDS_TO_CONNECT = 5
 SECONDS_TO_WAIT_FOR_WORKERS = 60
 QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.system-monitor.gil.enabled": False}
 
 
 class Cluster:
-    def __init__(self, client: Client) -> None:
-        self.client, self._turns = client, count()
+    """Connects on first use, and again if the scheduler was lost. Without one, it starts its own."""
+
+    def __init__(self, scheduler: str | None) -> None:
+        self.scheduler, self._turns = scheduler, count()
+        self._stack, self._lock, self._closed = ExitStack(), threading.Lock(), False
+        self._client: Client | None = None
+
+    @property
+    def client(self) -> Client:
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            if self._client is None or self._client.status != "running":
+                self._stack.close()
+                self._client = self._stack.enter_context(
+                    _embedded() if self.scheduler is None else _connected(self.scheduler)
+                )
+            return self._client
+
+    def close(self) -> None:
+        self._closed = True
+        self._stack.close()
 
     def threads(self) -> int:
         return max(1, sum(self.client.nthreads().values()))
+
+    def check_workers(self, store: str, path: str) -> None:
+        """Refuse workers that run other code, or that do not find `path` in the store."""
+        if self.scheduler is None:
+            return
+        try:
+            self.client.wait_for_workers(1, timeout=SECONDS_TO_WAIT_FOR_WORKERS)
+        except TimeoutError:
+            address = redact(self.scheduler)
+            raise CoterieError(f"The Dask scheduler has no workers. Run `dask worker {address}`.") from None
+        answers = self.client.run(work.check_worker, software(), store, path, on_error="return")
+        for worker, fault in answers.items():
+            if isinstance(fault, CoterieError):
+                raise type(fault)(f"Worker {worker}: {fault}")
+            if isinstance(fault, ImportError | AttributeError):
+                raise CoterieError(f"Worker {worker} runs different code: {fault}. Install coterie on it.")
 
     def submit(
         self,
@@ -46,38 +85,36 @@ class Cluster:
         return [workers[next(self._turns) % len(workers)] if workers else None for _ in range(shards)]
 
 
+def open_cluster(scheduler: str | None) -> closing[Cluster]:
+    return closing(Cluster(scheduler))
+
+
 @contextmanager
-def open_cluster(scheduler: str | None) -> Iterator[Cluster]:
-    with ExitStack() as stack:
-        if scheduler is None:
-            stack.enter_context(dask.config.set(QUIET))
-            embedded = LocalCluster(
-                n_workers=1,
-                threads_per_worker=cores(),
-                processes=False,
-                memory_limit=0,
-                host="127.0.0.1",
-                protocol="tcp://",
-                dashboard_address="127.0.0.1:0",
-                worker_dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-            client = stack.enter_context(Client(stack.enter_context(embedded), set_as_default=False))
-        else:
-            client = _connect(scheduler, stack)
-        yield Cluster(client)
+def _embedded() -> Iterator[Client]:
+    with dask.config.set(QUIET):
+        cluster = LocalCluster(
+            n_workers=1,
+            threads_per_worker=cores(),
+            processes=False,
+            memory_limit=0,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+    with cluster:
+        with Client(cluster, set_as_default=False) as client:
+            yield client
+        # After an interrupt a stage may still be at work, and Dask would wait half a minute for it.
+        cluster.sync(cluster.workers[0].close, executor_wait=False)
 
 
-def _connect(scheduler: str, stack: ExitStack) -> Client:
+def _connected(scheduler: str) -> Client:
     try:
-        client = stack.enter_context(Client(scheduler, set_as_default=False, timeout=10))
-        client.wait_for_workers(1, timeout=SECONDS_TO_WAIT_FOR_WORKERS)
+        return Client(scheduler, set_as_default=False, timeout=SECONDS_TO_CONNECT)
     except (OSError, ValueError):
-        cause = f"No Dask scheduler with workers answers at {redact(scheduler)}."
-        raise CoterieError(f"{cause} Start them, or drop --scheduler.") from None
-    try:
-        client.run(work.check_software, software())
-    except (ImportError, AttributeError) as error:
-        raise CoterieError(f"A Dask worker runs different code ({error}). Install coterie on each.") from None
-    return client
+        raise CoterieError(
+            f"No Dask scheduler answers at {redact(scheduler)}. Start it, or drop --scheduler."
+        ) from None

@@ -41,13 +41,14 @@ class Budget:
         self.total = (
             int(0.8 * min(MEMORY_LIMIT, psutil.virtual_memory().available)) if total is None else total
         )
-        self._taken, self._changed = 0, threading.Condition()
+        self._taken, self._changed, self._queue = 0, threading.Condition(), threading.Lock()
 
     @contextmanager
     def reserve(self, amount: int) -> Iterator[None]:
         """Wait until that much is free. Work that exceeds the whole budget runs alone."""
         amount = min(amount, self.total)
-        with self._changed:
+        # Small work must not keep overtaking large work that is waiting.
+        with self._queue, self._changed:
             self._changed.wait_for(lambda: self._taken + amount <= self.total)
             self._taken += amount
         try:

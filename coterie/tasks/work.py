@@ -19,7 +19,16 @@ def check_software(expected: dict[str, str]) -> None:
         details = ", ".join(
             f"{name} {software()[name][:12]} for {expected.get(name, '')[:12]}" for name in differing
         )
-        raise CoterieError(f"A Dask worker runs different code: {details}. Install the same on every worker.")
+        raise CoterieError(f"A Dask worker runs different code: {details}. Install the same everywhere.")
+
+
+def check_worker(expected: dict[str, str], store: str, path: str) -> None:
+    check_software(expected)
+    if not Files(store).exists(path):
+        raise CoterieError(
+            f"It does not see the store {store}. Use an s3:// store with the same AWS_* variables "
+            "everywhere, or a folder that all workers mount under this path."
+        )
 
 
 def perform(expected: dict[str, str], store: str, function: Callable[..., Any], *arguments: Any) -> Any:
