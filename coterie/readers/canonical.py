@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from coterie.errors import InputError
 from coterie.readers.graph import Graph
 from coterie.readers.limits import check_memory
 
-Matrix = sparse.csr_array | np.ndarray
+Matrix: TypeAlias = sparse.csr_array | np.ndarray
 
 
 def count(number: int, noun: str) -> str:
@@ -21,6 +21,15 @@ def count(number: int, noun: str) -> str:
 
 def noted(graph: Graph, *notices: str) -> Graph:
     return replace(graph, notices=(*graph.notices, *notices))
+
+
+def lookalikes(names: pl.Series, what: str) -> list[str]:
+    """A notice about names that differ only in case, spacing, a closing dot or Unicode form."""
+    keys = names.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s|\.0?$", "")
+    if keys.n_unique() == len(keys):
+        return []
+    first, second = names.filter(keys == keys.filter(keys.is_duplicated())[0])[:2]
+    return [f"Some {what} look alike and were kept apart, such as {first!r} and {second!r}."]
 
 
 def row_numbers(size: int, first: int = 0) -> pl.Series:
@@ -100,9 +109,9 @@ def build(
     pairs, total = _add_up(pairs, None if binary else weight)
     if binary:
         total[:] = 1
-    edges = pl.DataFrame(
-        {"source": (pairs >> 32).astype(np.int32), "target": pairs.astype(np.int32), "weight": total}
-    )
+    high = pairs.astype(np.int32)
+    pairs >>= 32
+    edges = pl.DataFrame({"source": pairs.astype(np.int32), "target": high, "weight": total})
     merged = 0 if binary else rows - len(pairs)
     notices = (
         (loops, f"{count(loops, 'self-loop')} dropped."),
@@ -122,14 +131,16 @@ def _add_up(pairs: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, n
         pairs, weight = pairs[order], weight[order].astype(np.float64, copy=False)
         del order
     first = np.concatenate(([True], pairs[1:] != pairs[:-1]))
-    starts = np.flatnonzero(first)
     if weight is None:
-        return pairs[first], np.diff(starts, append=len(pairs)).astype(np.float64)
+        total = np.ones(np.count_nonzero(first))
+        repeats = np.flatnonzero(~first)
+        np.add.at(total, repeats - np.arange(1, len(repeats) + 1), 1.0)
+        return pairs[first], total
     # A float sum depends on the order of its terms, so each pair's weights are sorted first.
     repeated = np.flatnonzero(~first | np.append(~first[1:], False))
     terms = pl.DataFrame({"pair": pairs[repeated], "weight": weight[repeated]})
     weight[repeated] = terms.sort("pair", "weight")["weight"].to_numpy()
-    return pairs[first], np.add.reduceat(weight, starts)
+    return pairs[first], np.add.reduceat(weight, np.flatnonzero(first))
 
 
 def feature_matrix(where: object, values: Any) -> Matrix:

@@ -1,20 +1,17 @@
 """Which columns of an edge list are the source, the target, the weight and the time."""
 
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import polars as pl
 
 from coterie.errors import InputError
-from coterie.readers.heading import below_titles, is_index, plain, tops_numbers
+from coterie.readers.heading import NOUN, above_numbers, below_titles, is_index, plain
 from coterie.readers.table import Table, as_text
 
 ROLES = ("source", "target", "weight", "time")
 SKIPS = ("", "-", "_", "skip", "ignore")
-NOUN = (
-    "(?:node|vertex|id|name|label|user|person|member|account|actor|author|character|protein|gene|page|item|"
-    "entity|address|email|station|airport|city|country|word|paper|team|player)*"
-)
 ENDS = (
     ("source", "target"), ("from", "to"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("src", "trg"),
     ("source", "destination"), ("source", "dest"), ("origin", "destination"), ("origin", "dest"),
@@ -25,33 +22,30 @@ ENDS = (
 NAMES = {
     "weight": ("weight", "weights", "edgeweight", "w", "wt", "gewicht", "poids", "peso", "strength", "count",
                "frequency", "freq", "value", "score", "combinedscore", "rating", "amount", "n"),
-    "time": ("time", "timestamp", "datetime", "date", "ts", "unixts", "unixtime", "createdat", "timecreated", "t"),
+    "time": ("time", "timestamp", "datetime", "date", "ts", "unixts", "unixtime", "createdat", "t"),
 }  # fmt: skip
+END_NAME = rf"{NOUN}*({'|'.join(end for pair in ENDS for end in pair)}){NOUN}*"
+PLACEHOLDER = r"(?:v|x|var|col|column|field)?[0-9]+"
 
 
-def named_ends(names: list[str]) -> tuple[int, int] | None:
-    """The places of two names that are well known as an edge's ends."""
-    words = [plain(name) for name in names]
-    for pair in ENDS:
-        found = [
-            [at for at, word in enumerate(words) if re.fullmatch(NOUN + end + NOUN, word)] for end in pair
-        ]
-        if all(found):
-            source, target = (
-                min(places, key=lambda at: (words[at] not in pair, "id" not in words[at])) for places in found
-            )
-            return source, target
-    return None
+def _named_ends(names: list[str]) -> tuple[int, int] | None:
+    """The places of two names that are well known as an edge's ends. Ids go before names of nodes."""
+    words = [plain(name[:60]) for name in names]
+    places: dict[str, int] = {}
+    for at in sorted(range(len(words)), key=lambda at: ("id" not in words[at], len(words[at]))):
+        if match := re.fullmatch(END_NAME, words[at]):
+            places[match[1]] = at if match[0] == match[1] else places.get(match[1], at)
+    return next(((places[one], places[other]) for one, other in ENDS if {one, other} <= places.keys()), None)
 
 
-def numbered_ends(names: list[str], stem: str = ".+") -> tuple[int, int] | None:
-    """The places of two names such as id_1 and id_2, which could also be ids."""
-    words = [plain(name) for name in names[:20]]
-    for first, second in combinations(range(len(words)), 2):
-        pair = f"{words[first]} {words[second]}"
-        if re.fullmatch(rf"({stem})(?:1({NOUN}) \1[2]\2|a \1b|x \1y|i \1j|u \1v)|u v|i j", pair):
-            return first, second
-    return None
+def _numbered_ends(names: list[str]) -> tuple[int, int] | None:
+    """The places of two names such as id_1 and id_2."""
+    words = [plain(name[:60]) for name in names[:20]]
+    form = re.compile(r"(.+)(?:1(.*) \1[2]\2|a \1b|x \1y|i \1j|u \1v)|u v|i j")
+    pairs = combinations(range(len(words)), 2)
+    return next(
+        ((one, other) for one, other in pairs if form.fullmatch(f"{words[one]} {words[other]}")), None
+    )
 
 
 def find_header(rows: list[list[str]], columns: str | None) -> int | None:
@@ -59,22 +53,35 @@ def find_header(rows: list[list[str]], columns: str | None) -> int | None:
     for at, cells in enumerate(rows[:20]):
         if asked and asked <= {cell.lower() for cell in cells}:
             return at
-        # Rows of data above it would make it an edge between two oddly named nodes.
-        data_above = sum(len(row) == len(cells) and all(row) for row in rows[:at]) > (
-            2 if len(cells) == 2 else 0
-        )
-        if not data_above and named_ends(cells) and (at == 0 or not _recurs(rows[at:])):
+        # Below rows of data, it would be an edge between two oddly named nodes.
+        alike = sum(len(row) == len(cells) and all(row) for row in rows[:at])
+        certain = not alike and {"source", "target"} <= set(map(plain, cells))
+        likely = alike <= (2 if len(cells) == 2 else 0) and _named_ends(cells)
+        if certain or (likely and not _recurs(rows[at:])):
             return at
-    at = below_titles(rows)
-    top, below = rows[at], rows[at + 1 :]
+    rows = rows[(at := below_titles(rows)) :]
+    top, words = rows[0], above_numbers(rows)
     if not top[0] and all(top[1:]) and len(top) > 2:
         return at
-    if top == list(map(str, range(len(top)))) and below and not any(row[0].isdigit() for row in below):
+    if top == list(map(str, range(len(top)))) and rows[1:] and not any(row[0].isdigit() for row in rows[1:]):
         return at  # pandas' default names
-    if _recurs(rows[at:]):
-        return at if tops_numbers([row[2:] for row in rows[at:]]) else None
-    stem = f"(?:v|x|var|col|column|{NOUN}(?<=...))"
-    return at if tops_numbers(rows[at:]) or numbered_ends(top, stem) else None
+    if _recurs(rows):
+        return (
+            at
+            if any(above_numbers([row[2:] for row in rows]))
+            and all(words)
+            and plain(top[2]) in NAMES["weight"]
+            else None
+        )
+    nouns = all(
+        re.fullmatch(rf"{NOUN}+[12abxyijuv]?{NOUN}*|(?![0-9]){PLACEHOLDER}", plain(cell[:60]))
+        for cell in top[:2]
+    )
+    # user1,user2 is an edge where other rows name user7.
+    numbered = any(
+        re.fullmatch(re.escape(top[0].rstrip("0123456789")) + "[0-9]+", row[0]) for row in rows[1:]
+    )
+    return at if (words and all(words)) or (nouns and not numbered) else None
 
 
 def _recurs(rows: list[list[str]]) -> bool:
@@ -118,11 +125,11 @@ def assign_roles(table: Table, columns: str | None) -> tuple[dict[str, str], lis
         return _requested_roles(table, _requests(columns)), []
     roles = _named_roles(table) if table.named else _unnamed_roles(table)
     notices = [
-        f"{'The unnamed ' if not table.named else 'Column '}{name!r} was read as the {role}.".replace(
-            "'" * (not table.named), ""
-        )
-        for role, name in roles.items()
-        if role in NAMES and plain(name) != role
+        f"Column {name!r} was read as the {role}."
+        if table.named
+        else f"The {place} column was read as the {role}."
+        for role, place in (("weight", "third"), ("time", "fourth"))
+        if (name := roles.get(role)) and plain(name) != role
     ]
     if unused := [name for name in names if name not in roles.values()]:
         notices.append(
@@ -148,34 +155,31 @@ def _requested_roles(table: Table, requests: dict[str, str | int]) -> dict[str, 
 
 
 def _named_roles(table: Table) -> dict[str, str]:
-    names, roles = table.frame.columns, {}
-    ends = named_ends(names) or numbered_ends(names)
-    others = [name for at, name in enumerate(names) if at not in ends] if ends else names[2:]
+    names = table.frame.columns
+    rest = names[1:] if len(names) > 2 and is_index(names[0]) else names
+    if all(re.fullmatch(PLACEHOLDER, plain(name)) for name in rest):
+        return _unnamed_roles(replace(table, frame=table.frame[rest]))
+    ends = _named_ends(names) or _numbered_ends(names)
+    others = [name for at, name in enumerate(names) if at not in (ends or ())]
+    roles = {}
     for role, known in NAMES.items():
         if found := [name for word in known for name in others if plain(name) == word]:
             roles[role] = found[0]
     if ends:
         return {"source": names[ends[0]], "target": names[ends[1]], **roles}
-    rest = [name for name in names if name not in roles.values()]
-    rest = rest[1:] if len(rest) > 2 and is_index(rest[0]) else rest
-    if rest[:3] == ["0", "1", "2"] and len(rest) == 3 and len(names) > 3:
-        return _unnamed_roles(Table(table.where, table.frame[rest], table.lines))
-    overlap = (
-        as_text(table.frame[rest[0]].head(10_000))
-        .is_in(as_text(table.frame[rest[1]].head(10_000)).implode())
-        .any()
-    )
-    if len(rest) > 2 and (
-        not overlap
-        or is_index(names[0])
-        or table.frame[rest[0]].is_unique().all()
-        or len(table.frame) == len(rest)
-    ):
+    rest = [name for name in rest if name not in roles.values()]
+    if len(rest) < 2 or (len(rest) > 2 and not _could_be_ends(table.frame[rest].head(10_000))):
         raise InputError(
-            f"{table.where}: it is unclear which of the columns {', '.join(names[:10])} are an edge's two ends. "
-            f"Name them, as in --columns {rest[0]},{rest[1]}."
+            f"{table.where}: it is unclear which of the columns {', '.join(names[:10])} are an edge's ends. "
+            f"Name them, as in --columns '{names[0]},{names[1]}'."
         )
     return {"source": rest[0], "target": rest[1], **roles}
+
+
+def _could_be_ends(frame: pl.DataFrame) -> bool:
+    """Whether the first two columns share values, in a table that is no list of nodes and no matrix."""
+    first, second = as_text(frame.to_series(0)), as_text(frame.to_series(1))
+    return first.is_in(second.implode()).any() and first.is_duplicated().any() and second.n_unique() > 2
 
 
 def _unnamed_roles(table: Table) -> dict[str, str]:
@@ -192,19 +196,15 @@ def _unnamed_roles(table: Table) -> dict[str, str]:
         )
     if len(names) > 2 and table.numbers(names[2]).is_null().all():
         raise table.fault(0, f"the third column has no name and is not a weight. {fix}")
-    if len(names) == 3 and len(table.frame) > 4 and _counts_rows(table.frame[names[0]]):
-        ends = [table.frame[name].cast(pl.String) for name in names[1:]]
-        if (
-            ends[0].is_in(ends[1].implode()).mean() > 0.3
-            and ends[1].n_unique() > 2
-            and not ends[0].is_unique().all()
-        ):  # type: ignore[operator]
-            raise table.fault(0, f"the first column only counts the rows, so it may not be the source. {fix}")
+    if len(names) == 3 and _starts_with_row_numbers(table.frame):
+        raise table.fault(0, f"the first column only counts the rows, so it may not be the source. {fix}")
     return roles
 
 
-def _counts_rows(column: pl.Series) -> bool:
-    return column.dtype.is_integer() and column[0] in (0, 1) and bool((column.diff() == 1).all())
+def _starts_with_row_numbers(frame: pl.DataFrame) -> bool:
+    first = frame.to_series(0)
+    counts = first.dtype.is_integer() and len(first) > 4 and first[0] in (0, 1) and (first.diff() == 1).all()
+    return counts and _could_be_ends(frame[:10_000, 1:])
 
 
 def _looks_like_time(table: Table, name: str) -> bool:

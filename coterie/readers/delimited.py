@@ -1,14 +1,14 @@
 """Delimited text as rows of cells.
 
-polars parses each block that a regular expression proves to be regular. Any other block is split line by line,
-which copes with comments, blank lines and stray quotes, and knows the line of each fault.
+polars parses each block that a regular expression proves to be regular. Any other block is split line by
+line, which copes with comments, blank lines and stray quotes, and knows the line of each fault.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import polars as pl
@@ -37,8 +37,8 @@ class Dialect:
 
     @cached_property
     def comment(self) -> str:
-        marks = "".join(mark for mark in "#%" if mark not in self.id_marks)
-        return rf"[ \t]*(?:[#%][ \t\n#%]|{f'[{marks}]|' if marks else ''}{DECORATION})"
+        starts = [r"[#%]+[ \n]", *(mark for mark in "#%" if mark not in self.id_marks), DECORATION]
+        return rf"[ \t]*(?:{'|'.join(starts)})"
 
     @cached_property
     def padding(self) -> str:
@@ -69,7 +69,7 @@ class Dialect:
                     if last:
                         offset = match.end()
                         break
-                if any(cells):
+                if any(cells) and not (text[start] in "#%" and len(cells) == 1):
                     yield line, cells
             line += text.count("\n", start, offset)
 
@@ -94,23 +94,30 @@ def sniff(text: str) -> Dialect:
         width = usual_width(rows)
         even = [cells for _, cells in rows if len(cells) == width > 1]
         filled = [cells for cells in even if sum(map(bool, cells)) > 1]
-        # "1 2 0,5" splits evenly at the comma too, but not into numbers.
-        numeric = all(NUMBER.fullmatch(cell) for cells in even[1:] or even for cell in cells if cell)
+        body = even[1:] or even
+        numeric = all(NUMBER.fullmatch(cell) for cells in body for cell in cells if cell)
+        if separator == " " and width > 2 and "\t" not in text:
+            # "ada bo 0,5" splits evenly at its decimal comma too.
+            numeric |= all(
+                NUMBER.fullmatch(row[-1]) and not re.search("[,;|]", "".join(row[:-1])) for row in body
+            )
         share = (len(even) + len(filled)) / max(2 * len(rows), 1)
         # Names hold spaces, so a title or a faulty row must not hand the file to the space.
         spaced = separator == " " and not numeric
         return share * (0.7 if spaced else 1), numeric
 
     separator = max(separators, key=merit)
-    rows = [cells for _, cells in Dialect(separator, "#%").sample(text)]
-    plain = [cells for cells in rows if not cells[0].startswith(("#", "%"))]
-    if plain[1:] and all(cells[0].isdigit() for cells in plain[1:]):
-        return Dialect(separator)
-    if separator != " ":
-        return Dialect(separator, "#%")
     return Dialect(
-        " ", "".join(mark for mark in "#%" if any(row[1:] and row[1].startswith(mark) for row in rows))
+        separator, _id_marks(separator, [cells for _, cells in Dialect(separator, "#%").sample(text)])
     )
+
+
+def _id_marks(separator: str, rows: list[list[str]]) -> str:
+    """Between spaces and among numbers, "#x" starts a comment, unless such a word is also a target."""
+    targets = "".join(mark for mark in "#%" if any(row[1:] and row[1].startswith(mark) for row in rows))
+    below = list(dropwhile(lambda row: row[0].startswith(("#", "%")), rows))
+    numbers = bool(below[1:]) and all(re.fullmatch("[#%]?[0-9]+", row[0]) for row in below[1:])
+    return targets if separator == " " or numbers else "#%"
 
 
 def read_delimited(path: Path, find_header: HeaderFinder) -> Table:
@@ -125,8 +132,11 @@ def read_delimited(path: Path, find_header: HeaderFinder) -> Table:
     heading = head(sample, find_header, dialect.separator)
     if heading.names is None and comments:
         heading = _commented_heading(heading, comments[-1], dialect, find_header)
-    frames = list(_frames(path, blocks, dialect, heading))
+    remarks: list[str] = []
+    frames = list(_frames(path, blocks, dialect, heading, remarks))
     table = headed(str(path), pl.concat(frames, how="vertical_relaxed", rechunk=False), heading)
+    if remarks := [remark for remark in remarks if remark.startswith(("#", "%"))]:
+        table = table.noted(f"Comments among the rows of {path} were skipped, such as {remarks[0][:60]!r}.")
     return replace(table, comments=comments, separator=dialect.separator)
 
 
@@ -147,7 +157,11 @@ def _commented_heading(
 
 
 def _frames(
-    path: Path, blocks: Iterator[tuple[str, int, int]], dialect: Dialect, heading: Heading
+    path: Path,
+    blocks: Iterator[tuple[str, int, int]],
+    dialect: Dialect,
+    heading: Heading,
+    comments: list[str],
 ) -> Iterator[pl.DataFrame]:
     """A frame per block, with the columns 0, 1, ... and `line`."""
     yield _irregular(path, [], heading.width)
@@ -162,7 +176,7 @@ def _frames(
             continue
         rows: list[Row] = []
         try:
-            rows.extend(dialect.rows(text, line))
+            rows.extend(dialect.rows(text, line, comments))
         except OpenQuote as quote:
             held_line, held = quote.args[0], text[quote.args[1] :]
         yield _irregular(path, rows, heading.width)

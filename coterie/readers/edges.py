@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from coterie.errors import InputError
-from coterie.readers import canonical, columns
+from coterie.readers import canonical, columns, opening
 from coterie.readers.canonical import count
 from coterie.readers.features import typed
 from coterie.readers.graph import Graph
@@ -29,43 +29,50 @@ def read_edge_list(path: Path, reading: Reading) -> Graph:
         )
     graph = from_table(table, reading)
     if not table.named and reading.columns is None:
-        _refuse_possible_header(table, graph)
+        graph = canonical.noted(graph, *_check_first_row(table, graph))
     for comment in table.comments:
-        stated = re.match(r"# Nodes: \d+ Edges: (\d+)$|% (\d+) \d+ \d+$", comment)
+        stated = re.match(r"# Nodes: \d+ Edges: (\d{1,18})$|% (\d{1,18}) \d+ \d+$", comment)
         if stated and (rows := int(stated[1] or stated[2])) > len(table.frame):
-            notice = (
-                f"{path} states {rows:,} edges but has {count(len(table.frame), 'row')}: it may be cut short."
-            )
-            graph = canonical.noted(graph, notice)
+            shortfall = f"{path} states {rows:,} edges but has {count(len(table.frame), 'row')}"
+            if opening.ends_in_mid_line(path):
+                raise InputError(f"{shortfall}, and ends in mid-line. It is truncated: download it again.")
+            graph = canonical.noted(graph, f"{shortfall}.")
     return graph
 
 
-def _refuse_possible_header(table: Table, graph: Graph) -> None:
-    """Two words on the first row that are the graph's only lone pair are likelier a header than an edge."""
+def _check_first_row(table: Table, graph: Graph) -> list[str]:
+    """Two words that are a graph's only lone pair, and on its first row, are likelier a header than an edge."""
     top = [str(cell) for cell in table.frame.row(0)[:2]]
-    if table.frame.width > 2 or len(graph.edges) < 10 or not all(cell[0].isalpha() for cell in top):
-        return
+    if table.frame.width > 2 or not all(cell[0].isalpha() for cell in top):
+        return []
     source, target = graph.edges["source"].to_numpy(), graph.edges["target"].to_numpy()
     degree = np.bincount(source, minlength=len(graph.nodes)) + np.bincount(target, minlength=len(graph.nodes))
-    lone = np.flatnonzero((degree[source] == 1) & (degree[target] == 1))
-    if len(lone) == 1 and {graph.nodes[int(end[lone[0]])] for end in (source, target)} == set(top):
-        raise table.fault(
-            0,
-            f"{top[0]!r} and {top[1]!r} occur nowhere else, so this row may be a header. If it is, pass "
-            f"--columns '{top[0]},{top[1]}'. If it is an edge, pass --columns source,target.",
-        )
+    lone = (degree[source] == 1) & (degree[target] == 1)
+    if graph.nodes.index_of(top[0]) not in np.concatenate([source[lone], target[lone]]) or top[0] == top[1]:
+        return []
+    fix = f"If it is a header, pass --columns '{top[0]},{top[1]}'."
+    if lone.sum() > 1 or len(lone) < 10:
+        return [f"The first row was read as an edge. {fix}"]
+    cause = f"{top[0]!r} and {top[1]!r} occur nowhere else, so it is unclear what this row is."
+    raise table.fault(0, f"{cause} {fix} If it is an edge, pass --columns source,target.")
 
 
 def from_table(table: Table, reading: Reading) -> Graph:
     if table.frame.is_empty():
         raise InputError(f"{table.where}: no edges. Check the step that wrote it.")
     roles, notices = columns.assign_roles(table, reading.columns)
-    last = table.frame.row(-1, named=True)
-    if last[roles["target"]] is None and re.match(
-        r"(?i)(grand )?totals?\b|sum\b", str(last[roles["source"]])
-    ):
-        table = replace(table, frame=table.frame[:-1]).noted("The closing row of totals was skipped.")
-    nodes, (source, target) = canonical.number_nodes(table.ids(roles["source"]), table.ids(roles["target"]))
+    if table.frame[roles["target"]][-1] is None:
+        table = table.without_totals(roles["source"])
+    ends = [table.ids(roles[end]) for end in ("source", "target")]
+    for one, other in (ends, ends[::-1]):
+        if one.dtype == pl.String and other.dtype.is_integer() and one.str.contains(r"^[0-9]+\.0$").all():
+            cause = (
+                f"column {one.name!r} has ids such as {one[0]}, but column {other.name!r} has whole numbers."
+            )
+            raise table.fault(0, f"{cause} Save both as whole numbers.")
+    nodes, (source, target) = canonical.number_nodes(*ends)
+    if not all(end.dtype.is_integer() for end in ends):
+        notices += canonical.lookalikes(nodes, "ids")
     return connect(table.noted(*notices), roles, nodes, source, target, reading)
 
 
@@ -82,7 +89,7 @@ def connect(
     weight = _weights(table, roles["weight"], reading) if "weight" in roles else None
     time = table.times(roles["time"]) if "time" in roles else None
     if time is not None and time.has_nulls():
-        cause = "the time {} is missing, unclear or not a time. Write times as 2024-01-31 12:00:00 or as Unix time."
+        cause = "the time {} is missing or unclear. Write times as 2024-01-31 12:00:00, or as Unix time."
         try:
             table.refuse(time.is_null(), roles["time"], cause)
         except InputError as error:
@@ -97,7 +104,7 @@ def connect(
         time = None if time is None else time.filter(~negative)
     with np.errstate(over="ignore"):
         graph = canonical.build(nodes, source, target, weight, time, binary=reading.unweighted)
-    if not np.isfinite(graph.edges["weight"].sum()):
+    if graph.edges["weight"].sum() == np.inf:
         raise InputError(
             f"{table.where}: the weights add up to more than a number can hold. Scale them down."
         )
@@ -148,14 +155,9 @@ def from_parts(
     if reading.columns is not None:
         roles = columns.assign_roles(edges, reading.columns)[0]
     if weight := roles.get("weight"):
-        edges = replace(
-            edges,
-            frame=edges.frame.with_columns(
-                edges.frame[weight].fill_null(strategy="one")
-                if edges.frame[weight].dtype.is_numeric()
-                else as_text(edges.frame[weight]).fill_null("1")
-            ),
-        )
+        given = edges.frame[weight]
+        filled = given.fill_null(1) if given.dtype.is_numeric() else as_text(given).fill_null("1")
+        edges = replace(edges, frame=edges.frame.with_columns(filled))
         if weight.lower() != "weight":
             edges = edges.noted(f"The edge attribute {weight!r} was read as the weight.")
     if unused := [name for name in others if name not in roles.values() and name not in ("id", "label")]:

@@ -51,11 +51,11 @@ def encode(where: str, graph: Graph, frame: pl.DataFrame) -> Graph:
             graph, f"{count(filled, 'missing number')} among the features took the column's mean."
         )
     if skipped:
-        names = ", ".join(map(repr, skipped[:10]))
+        listed = ", ".join(map(repr, skipped[:10]))
         graph = canonical.noted(
-            graph, f"Not used as features, being empty or different for every node: {names}."
+            graph, f"Not used as features, being empty or different for every node: {listed}."
         )
-    return graph
+    return canonical.noted(graph, *canonical.lookalikes(vocabulary, "features"))
 
 
 def _encode_column(where: str, column: pl.Series) -> Block:
@@ -71,12 +71,13 @@ def _encode_column(where: str, column: pl.Series) -> Block:
         return nothing
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return column.cast(pl.Float64).to_numpy()[:, None], [name]
-    text = as_text(column).replace("", None)
+    text = as_text(column).str.normalize("NFKC").replace("", None)
     present = text.filter(~is_missing(text))
     if present.str.contains(VECTOR).all():
         return _vectors(where, text.str.extract_all(FLOAT).cast(pl.List(pl.Float64)))
-    odd = present.filter(present.cast(pl.Float64, strict=False).is_null())
-    if 0 < len(odd) <= len(present) / 5 and present.n_unique() > len(present) / 2:
+    is_number = present.str.contains(f"^{FLOAT}$")
+    numbers, odd = present.filter(is_number), present.filter(~is_number)
+    if 0 < len(odd) <= len(numbers) / 2 and numbers.n_unique() > min(20, len(numbers) / 2):
         raise InputError(
             f"{where}: column {name!r} holds numbers, but also {odd[0]!r}. Correct or empty that cell."
         )
@@ -94,7 +95,8 @@ def _vectors(where: str, column: pl.Series) -> Block:
     sizes = sorted(set(lengths.unique()) - {0})
     if len(sizes) > 1:
         raise InputError(
-            f"{where}: column {column.name!r} holds vectors of {sizes[0]} and of {sizes[-1]} numbers. Give them one length."
+            f"{where}: column {column.name!r} holds vectors of {sizes[0]} and of {sizes[-1]} numbers. "
+            "Give them one length."
         )
     size = sizes[0] if sizes else 0
     values = np.full((len(column), size), np.nan)
@@ -115,29 +117,32 @@ def _counts(terms: pl.Series, prefix: str) -> Block:
 
 
 def typed(table: Table) -> pl.DataFrame:
-    """Text columns as numbers or booleans where every cell is one and no code such as 007 is lost."""
+    """The columns in the same types, whichever format they came from."""
     columns = []
     for column in table.frame:
-        if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
-            column = column.cast(pl.String)
-        if column.dtype == pl.String:
-            column = column.replace("", None)
-            present = column.filter(~(missing := is_missing(column)))
-            if present.is_empty() or present.str.contains(r"^[-+]?0[0-9]|^\+|^[0-9]{19,}$").any():
-                pass
-            elif present.str.contains(r"^-?[0-9]{1,18}$").all():
-                column = column.cast(pl.Int64, strict=False)
-            elif present.str.to_lowercase().is_in(["true", "false"]).all():
-                column = column.set(missing, None).str.to_lowercase() == "true"
-            elif (
-                present.str.contains(r"^[-−0-9.][-+0-9.,eE '’\u00a0\u202f]*$").all()
-                and not present.str.contains(r"^\S+ [0-9]{1,2}\b|[.,][0-9]+ ").any()
-            ):
-                numbers = table.numbers(column.name).fill_nan(None)
-                column = numbers if numbers.count() == len(present) else column
-        if column.dtype.is_float():
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+            column = _from_text(table, column.cast(pl.String).replace("", None))
+        elif column.dtype.is_float():
             column = column.cast(pl.Float64).fill_nan(None)
         elif column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128):
             column = column.cast(pl.Int64)
         columns.append(column)
     return pl.DataFrame(columns)
+
+
+def _from_text(table: Table, text: pl.Series) -> pl.Series:
+    """Numbers or booleans, where every cell is one and no code such as 007 would be lost."""
+    missing = is_missing(text)
+    present = text.filter(~missing)
+    if present.is_empty() or present.str.contains(r"^-?0[0-9]|^\+|^[0-9]{19,}$").any():
+        return text
+    if present.str.contains(r"^-?[0-9]{1,18}$").all():
+        return text.cast(pl.Int64, strict=False)
+    if present.str.to_lowercase().is_in(["true", "false"]).all():
+        return text.set(missing, None).str.to_lowercase() == "true"
+    if present.str.contains(
+        r"^[-−]?[0-9.,]+(?:[ '’\u00a0\u202f][0-9]{3}[0-9.,]*)*(?:[eE][-+]?[0-9]+)?$"
+    ).all():
+        numbers = table.numbers(text.name).fill_nan(None)
+        return numbers if numbers.count() == len(present) else text
+    return text

@@ -8,7 +8,10 @@ from coterie.readers import canonical, edges, extras, markup, matrices, opening,
 from coterie.readers.graph import Graph
 from coterie.settings import Reading
 
-EXTENSIONS = "gz|bz2|zip|txt|csv|tsv|tab|dat|edges|edgelist|el|ncol|ungraph|parquet|pq|xlsx|npz|npy|mtx|gml|graphml|graphmlz|gexf|xml|net|paj"
+EXTENSIONS = (
+    "gz|bz2|zip|txt|csv|tsv|tab|dat|edges|edgelist|el|ncol|ungraph|parquet|pq|xlsx|npz|npy|mtx|gml|graphml|"
+    "graphmlz|gexf|xml|net|paj"
+)
 SIGNATURES = (
     (r"\s*%%?MatrixMarket", matrices.read_market),
     (r"\s*(?:<!--.*?-->\s*)?<(?:\?xml|graphml|gexf|!DOCTYPE g)", markup.read_xml),
@@ -48,7 +51,7 @@ def read_structure(path: Path, reading: Reading) -> tuple[Graph, Reading]:
         for form, kind in FOREIGN:
             if reader is None and re.match(form, start, re.I):
                 raise InputError(
-                    f"{main}: this is {kind}, which is not a graph format that can be read. Give an edge list."
+                    f"{main}: this is {kind}, which cannot be read as a graph. Give an edge list."
                 )
     siblings = _snap_siblings(main, reading)
     notices = [f"{file} was read as --{flag}." for flag, file in siblings.items()]

@@ -12,7 +12,7 @@ class Graph:
     """An undirected, weighted graph. Tables name a node by its position in `nodes`, as Int32."""
 
     nodes: pl.Series
-    """`node`: distinct text ids, ordered by length in bytes and then by bytes, so integers sort as numbers."""
+    """`node`: distinct text ids, by length in bytes and then by bytes, so integers sort as numbers."""
 
     edges: pl.DataFrame
     """`source` < `target`, sorted and distinct, with a positive Float64 `weight`."""

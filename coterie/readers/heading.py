@@ -11,6 +11,11 @@ from coterie.readers.canonical import count
 from coterie.readers.table import MISSING, Table
 
 NUMBER = re.compile(r"[-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+NOUN = (
+    "(?:node|vertex|id|name|label|user|person|member|account|actor|author|character|protein|gene|page|item|"
+    "entity|address|email|station|airport|city|country|word|paper|team|player|friend|contact|customer|product|"
+    "employee|manager|student|neighbor|neighbour|partner|company|movie)"
+)
 Row = tuple[int, list[str]]
 HeaderFinder = Callable[[list[list[str]]], int | None]
 """Says which of the first rows is the header, if any is."""
@@ -49,18 +54,17 @@ def below_titles(rows: list[list[str]]) -> int:
     )
 
 
-def tops_numbers(rows: list[list[str]]) -> bool:
-    """Whether the first row has words above every column of numbers, and there is such a column."""
+def above_numbers(rows: list[list[str]]) -> list[bool]:
+    """For each column of numbers, whether the first row has a word there."""
     below = [cells for cells in rows[1:] if len(cells) == len(rows[0])]
     columns = [
         [cell for cell in column if cell.lower() not in MISSING] for column in zip(*below, strict=True)
     ]
-    tops = [
-        top
+    return [
+        not NUMBER.fullmatch(top) and top.lower() not in MISSING
         for top, cells in zip(rows[0], columns, strict=False)
         if cells and all(map(NUMBER.fullmatch, cells))
     ]
-    return bool(tops) and not any(NUMBER.fullmatch(top) or top.lower() in MISSING[1:] for top in tops)
 
 
 def head(sample: list[Row], find_header: HeaderFinder, separator: str = "") -> Heading:

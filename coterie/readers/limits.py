@@ -14,7 +14,7 @@ MAX_LINE_BYTES = 16 << 20
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 1 << 30
 MAX_NODES = 2**31 - 1
-BYTES_PER_EDGE = 48
+BYTES_PER_EDGE = 56
 BYTES_PER_NODE = 64
 
 
@@ -58,5 +58,6 @@ def reading_as(where: object, kind: str) -> Iterator[None]:
     except (Exception, pl.exceptions.PanicException) as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
         raise InputError(
-            f"{where}: not a valid {kind} file ({cause}). It may be truncated or damaged: save or download it again."
+            f"{where}: not a valid {kind} file ({cause}). "
+            "It may be truncated or damaged: save or download it again."
         ) from None

@@ -21,7 +21,7 @@ from coterie.settings import Reading
 
 Record = dict[str, str]
 GML_TOKEN = re.compile(r'\s*+(?:#[^\n]*+|(\])|([^\s\[\]"]++)\s*+(?:(\[)|"([^"]*+)"|([^\s\[\]"]++))|(\S)|$)')
-PAJEK_WORD = re.compile(r'"((?:[^"\\]|\\.)*)"(?!\S)|"([^"]*)"|(\S+)')
+PAJEK_WORD = re.compile(r'"((?:[^"]|"(?=\S)){0,4096})"|(\S+)')
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Document:
         return InputError(f"{self.path}, line {line}: {cause}")
 
     def graph(self, reading: Reading, *name_keys: str) -> Graph:
-        """Where ids only count the nodes, the first of `name_keys` that tells all nodes apart gives the ids."""
+        """The first attribute in `name_keys` that tells all nodes apart takes the place of the ids."""
         if not self.edges:
             raise InputError(f"{self.path}: no edges. Check the step that wrote it.")
         where, attributes = str(self.path), from_records(record for _, _, record in self.nodes)
@@ -98,10 +98,12 @@ def read_gml(path: Path, reading: Reading) -> Graph:
     return document.graph(reading, "name" if by_igraph else "label", "label", "name")
 
 
-def _unescaped(text: str) -> str:
-    """Only whole entities: html.unescape would also turn "R&notes" into "R¬es", and drop control characters."""
+def _unescaped(text: str, *, names: bool = True) -> str:
+    """Whole entities only: html.unescape alone turns "R&notes" into "R¬es" and drops control characters."""
 
     def character(entity: re.Match[str]) -> str:
+        if not (names or entity[1]):
+            return entity[0]
         code = int(entity[1] or 0)
         return chr(code) if 0 < code < 0xD800 or 0xE000 <= code < 0x110000 else html.unescape(entity[0])
 
@@ -112,10 +114,7 @@ def read_pajek(path: Path, reading: Reading) -> Graph:
     document, section, size, row = Document(path), "", 0, 0
     listed: dict[str, tuple[int, str | None, Record]] = {}
     for line, text in enumerate(opening.whole_text(path).split("\n"), start=1):
-        words = [
-            _unescaped(a.replace('\\"', '"').replace("\\\\", "\\") or b) or c
-            for a, b, c in PAJEK_WORD.findall(text)
-        ]
+        words = [bare or _unescaped(quoted, names=False) for quoted, bare in PAJEK_WORD.findall(text)]
         if not words or text.lstrip().startswith("%"):
             continue
         if words[0].startswith("*"):

@@ -1,5 +1,6 @@
 """Graphs that come as matrices: scipy's, .npz, .npy and Matrix Market."""
 
+import io
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from coterie.settings import Reading
 
 
 def from_adjacency(where: object, matrix: Any, reading: Reading, *, first_id: int = 0) -> Graph:
-    """A symmetric matrix gives each edge once. Any other is added to its transpose, but a 0/1 matrix stays 0/1."""
+    """A symmetric matrix gives each edge once. Any other is added to its transpose, but 0/1 stays 0/1."""
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
         raise InputError(
             f"{where}: an adjacency matrix is square and not empty, but this one's shape is {matrix.shape}."
@@ -67,7 +68,7 @@ def with_features(where: object, graph: Graph, values: Any, position: np.ndarray
     position = np.arange(len(graph.nodes)) if position is None else position
     if features.shape[0] != len(position):
         raise InputError(
-            f"{where}: {features.shape[0]:,} rows of features for {len(position):,} nodes. Give a row per node."
+            f"{where}: {features.shape[0]:,} rows of features for {len(position):,} nodes. Give one each."
         )
     if not features.shape[1]:
         return graph
@@ -114,8 +115,6 @@ def read_matrix(path: Path) -> Any:
             return checked(sparse.load_npz(opening.binary(path)))
         if kind == ".npy":
             return np.lib.format.read_array(opening.binary(path), allow_pickle=False)
-        import io
-
         from scipy.io import mminfo, mmread
 
         text = (opening.whole_text(path).strip() + "\n").encode()

@@ -14,7 +14,7 @@ from coterie.errors import InputError
 from coterie.readers import canonical, features, limits, matrices, opening
 from coterie.readers.canonical import count
 from coterie.readers.graph import Graph
-from coterie.readers.heading import below_titles, is_index, plain, tops_numbers
+from coterie.readers.heading import NOUN, above_numbers, below_titles, is_index, plain
 from coterie.readers.table import Table, as_text
 from coterie.readers.tables import from_records, read_table
 
@@ -23,32 +23,21 @@ MAX_FEATURE_NUMBER = 1_000_000
 
 
 def find_header(rows: list[list[str]], nodes: pl.Series, id_column: str | None) -> int | None:
-    """The last row that could be a header, above the first row that names a node."""
-    starts = pl.Series([cells[0] for cells in rows], dtype=pl.String)
-    known = canonical.positions(nodes, starts) >= 0
-    wanted = [plain(id_column)] if id_column else ID_NAMES[:6]
+    known = canonical.positions(nodes, pl.Series([cells[0] for cells in rows])) >= 0
+    wanted = [plain(id_column)] if id_column else ID_NAMES
     for at, cells in enumerate(rows[:20]):
-        if (
-            any(plain(cell) in wanted for cell in cells)
-            and len(cells) >= len(rows[-1]) - 1
-            and (at == 0 or not known[at])
-        ):
-            return at
-        if known[at]:
+        if known[at] and plain(cells[0]) not in wanted:
             break
-    at = below_titles(rows)
+        if any(plain(cell) in wanted for cell in cells) and len(cells) >= len(rows[-1]) - 1:
+            return at
+    top = rows[at := below_titles(rows)]
     if known[at] or len(rows) == 1:
-        return None
+        # R's write.table heads ids and one column with a single word.
+        return 0 if at == 1 and len(top) == 2 and not known[0] else None
     # A first row that names no node is a header, unless it has numbers wherever the rows below it do.
-    numeric = tops_numbers([["word"] * len(rows[at]), *rows[at + 1 :]])
-    return (
-        None
-        if numeric
-        and rows[at][0]
-        and not tops_numbers(rows[at:])
-        and "0" not in rows[at][1:2] * (rows[at][2:3] == ["1"])
-        else at
-    )
+    words = above_numbers(rows[at:])
+    named = re.fullmatch(f"{NOUN}*", plain(top[0][:60])) or top[1:4] == ["0", "1", "2"]
+    return at if named or not words or any(words) else None
 
 
 def read_node_table(path: Path, graph: Graph, id_column: str | None) -> Table:
@@ -77,25 +66,28 @@ def choose_id_column(table: Table, graph: Graph, id_column: str | None) -> str:
     names = table.frame.columns
     if not table.named:
         return names[0]
-    candidates = [name for word in ID_NAMES[:-1] for name in names if plain(name) == word]
+    candidates = [name for word in ID_NAMES for name in names if plain(name) == word]
     declared = any(plain(name) in ID_NAMES[:5] for name in candidates)
     candidates += [name for name in names if re.search(r"(?i:[\W_]id)$|[a-z]I[dD]$", name)]
     if not declared:
-        candidates += [name for name in names[:2] if not is_index(name)][:1] + [
-            name for name in names if is_index(name)
-        ]
-    # Text that matches ids does not do so by chance, as a column of small numbers may.
-    candidates += [
-        name
-        for name in names[:50]
-        if table.frame[name].dtype == pl.String and not table.frame[name].str.contains(r"^[0-9]+$").any()
-    ]
-    return max(
-        dict.fromkeys(candidates),
-        key=lambda name: int(
-            (canonical.positions(graph.nodes, as_text(table.frame[name]).unique()) >= 0).sum()
-        ),
-    )
+        candidates += [name for name in names if not is_index(name)][:1] + list(filter(is_index, names))
+    # Words do not match ids by chance, as a column of small numbers may.
+    texts = table.frame[:, :50].select(pl.col(pl.String))
+    candidates += [column.name for column in texts if not column.str.contains(r"^[0-9]+$").any()]
+    cells = {name: as_text(table.frame[name]) for name in candidates}
+    hits = {
+        name: int((canonical.positions(graph.nodes, ids.unique()) >= 0).sum()) for name, ids in cells.items()
+    }
+    best = max(hits, key=lambda name: hits[name])
+    for name, ids in cells.items():
+        rival = 2 * hits[name] > len(ids) and ids.is_unique().all() and not ids.equals(cells[best])
+        if rival and is_index(best) and _counts_rows(cells[best]):
+            raise InputError(f"{table.where}: the ids could be in {best!r} or in {name!r}. Pass --id-column.")
+    return best
+
+
+def _counts_rows(ids: pl.Series) -> bool:
+    return any(ids.equals(canonical.row_numbers(len(ids), first)) for first in (0, 1))
 
 
 def match(where: object, graph: Graph, ids: pl.Series, what: str) -> np.ndarray:
@@ -115,6 +107,8 @@ def match(where: object, graph: Graph, ids: pl.Series, what: str) -> np.ndarray:
 def join(table: Table, graph: Graph, id_column: str | None) -> tuple[Graph, pl.Series, pl.DataFrame]:
     """The graph with the table's new nodes, and the table's ids and other columns."""
     name = choose_id_column(table, graph, id_column)
+    if str(table.frame[name][-1]) not in graph.nodes:
+        table = table.without_totals(name)
     ids = table.ids(name).cast(pl.String)
     position = match(table.where, graph, ids, "the node table")
     unused = [each for each in table.frame.columns if each != name and table.named and is_index(each)]
@@ -185,6 +179,9 @@ def with_feature_sets(table: Table, graph: Graph) -> Graph | None:
     if (numbers < 0).any() or (lengths.n_unique() == 1 and repeats):
         return None
     graph, ids, _ = join(table, graph, None)
+    graph = canonical.noted(
+        graph, f"The lists in {table.where} were read as the numbers of a node's features."
+    )
     size = int(numbers.to_numpy().max()) + 1
     vocabulary = (
         canonical.row_numbers(size) if size <= MAX_FEATURE_NUMBER else numbers.unique().sort().cast(pl.String)

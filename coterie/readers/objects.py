@@ -1,4 +1,4 @@
-"""A caller's graph object as the canonical graph. No graph library is imported: the caller has done that."""
+"""A caller's graph object as the canonical graph, without importing any graph library."""
 
 import os
 from pathlib import Path
@@ -105,9 +105,7 @@ def _from_frame(table: Table, reading: Reading) -> Converted:
 def _from_lists(
     keys: list[Any], attributes: pl.DataFrame, links: pl.DataFrame, reading: Reading
 ) -> Converted:
-    whole = all(
-        isinstance(key, int | np.integer) and not isinstance(key, bool) and abs(key) < 2**63 for key in keys
-    )
+    whole = all((type(key) is int or isinstance(key, np.integer)) and abs(int(key)) < 2**63 for key in keys)
     ids = np.array(keys, dtype=np.int64) if whole else np.fromiter(keys, dtype=object, count=len(keys))
     names = pl.Series("id", ids) if whole else pl.Series("id", [str(key) for key in keys], dtype=pl.String)
     graph, position = edges.from_parts(

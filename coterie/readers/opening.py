@@ -6,7 +6,9 @@ import gzip
 import io
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -56,10 +58,13 @@ def chunks(path: Path, size: int | None = None) -> Iterator[tuple[bytes, float]]
             member = _only_member(path, archive)
             limits.check_expansion(path, packed, member.file_size)
             stream = stack.enter_context(archive.open(member))
-        done = 0
-        while chunk := stream.read(size or BLOCK_BYTES):
+        # The next piece is unpacked while the caller parses this one.
+        reader = stack.enter_context(ThreadPoolExecutor(1))
+        done, coming = 0, reader.submit(stream.read, size or BLOCK_BYTES)
+        while chunk := coming.result():
             done += len(chunk)
             share = min(1.0, raw.tell() / max(packed, 1))
+            coming = reader.submit(stream.read, size or BLOCK_BYTES)
             limits.check_expansion(path, packed, done / share)
             limits.check_memory(path, other_bytes=done / share)
             yield chunk, share
@@ -89,18 +94,23 @@ def texts(path: Path) -> Iterator[tuple[str, float]]:
             text = decoder.decode(chunk)
             if "\0" in text:
                 raise InputError(f"{path}: not UTF-8 text, as it holds zero bytes. Save it as UTF-8.")
-            done += len(chunk)
+            done += 1
             yield text, share
         yield decoder.decode(b"", final=True), 1.0
     except UnicodeDecodeError as error:
         line = 1 + error.object.count(b"\n", 0, error.start)
-        line += sum(
-            chunk.count(b"\n")
-            for _, (chunk, _) in zip(range(done // BLOCK_BYTES), chunks(path), strict=False)
-        )
+        line += sum(chunk.count(b"\n") for chunk, _ in islice(chunks(path), done))
         raise InputError(
             f'{path}, line {line}: not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).'
         ) from None
+
+
+def ends_in_mid_line(path: Path) -> bool:
+    if path.suffix.lower() in PACKED:
+        return False
+    with path.open("rb") as file:
+        file.seek(-1, io.SEEK_END)
+        return file.read() not in b"\r\n"
 
 
 def whole_text(path: Path) -> str:
@@ -119,7 +129,7 @@ def blocks(path: Path) -> Iterator[tuple[str, int, int]]:
             )
         if end:
             count = text.count("\n")
-            limits.check_memory(path, edges=(line + count) / share)
+            limits.check_memory(path, edges=(line + count) / share, other_bytes=path.stat().st_size)
             yield rest + text[:end], line, count
             rest, line = "", line + count
         rest += text[end:]

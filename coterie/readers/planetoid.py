@@ -37,7 +37,7 @@ ALLOWED: dict[str, Callable[..., Any]] = {
     "collections.defaultdict": lambda *_: {},
     "__builtin__.list": _Record,
     "builtins.list": _Record,
-    "_codecs.encode": lambda text, _: text,
+    "_codecs.encode": lambda *arguments: arguments[0],
 }
 
 

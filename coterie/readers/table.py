@@ -1,5 +1,6 @@
 """Rows from any source, which know their place in it, and the meaning of their cells."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -9,6 +10,7 @@ import polars as pl
 from coterie.errors import InputError, nearest_hint
 
 INTEGER = r"(?:0|[1-9][0-9]{0,17})"
+TIME = pl.Datetime("us", "UTC")
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "-", "?", "."]
 
 
@@ -44,6 +46,14 @@ class Table:
     def noted(self, *notices: str) -> Self:
         return replace(self, notices=(*self.notices, *notices))
 
+    def without_totals(self, name: str) -> Self:
+        """For a last row that is known to describe no node and no edge."""
+        if not re.match(r"(?i)(grand )?totals?\b|sum\b", str(self.frame[name][-1])) or len(self.frame) < 2:
+            return self
+        return replace(self, frame=self.frame[:-1]).noted(
+            f"The closing row of totals in {self.where} was skipped."
+        )
+
     def ids(self, name: str) -> pl.Series:
         """A column of ids, as integers or as text."""
         column = self.frame[name]
@@ -78,9 +88,9 @@ class Table:
         point, comma = _with_marks(text, ".", ","), _with_marks(text, ",", ".")
         if point.null_count() != comma.null_count():
             return min(point, comma, key=pl.Series.null_count)
-        # 1,234 alone could be either. So could 1.234, but only where semicolons hint at a European sheet.
+        # 1,234 could be either. So could 1.234, where semicolons hint at a European sheet.
         if self.separator == ";" or text.str.contains(",", literal=True).any():
-            cause = "{} could have a decimal mark or a thousands mark. Save numbers without thousands marks, as in 1234 or 1.2340."
+            cause = "{} has either a decimal mark or a thousands mark. Write it as in 1234 or 1.2340."
             self.refuse(point != comma, name, cause)
         return point
 
@@ -88,9 +98,13 @@ class Table:
         """A column as UTC times, with null for whatever is not one."""
         column = self.frame[name]
         if column.dtype in (pl.Datetime, pl.Date):
-            return column.cast(pl.Datetime("us", "UTC"))
+            return column.cast(TIME)
         if (numbers := self.numbers(name)).null_count() * 2 < len(column):
-            return _numbers_as_times(numbers)
+            if not numbers.is_between(25_569, 73_050).all():
+                return _numbers_as_times(numbers)
+            # Spreadsheets count days from 1899-12-30. Only the name tells such days from seconds.
+            days = numbers - 25_569 if "date" in name.lower() else numbers.clear(len(numbers))
+            return (days * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms")).cast(TIME)
         return _texts_as_times(as_text(column))
 
 
@@ -132,7 +146,7 @@ def _numbers_as_times(numbers: pl.Series) -> pl.Series:
     numbers = numbers.set(~(numbers.abs() < 1e19).fill_null(False), None)
     largest = np.abs(numbers.drop_nulls().to_numpy()).max(initial=0)
     scale = next(scale for scale in (1e6, 1e3, 1, 1e-3) if largest * scale < 1e17)
-    return (numbers * scale).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return (numbers * scale).round().cast(pl.Int64).cast(TIME)
 
 
 def _texts_as_times(text: pl.Series) -> pl.Series:
@@ -144,7 +158,7 @@ def _texts_as_times(text: pl.Series) -> pl.Series:
     clocks = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M %p", " %I:%M:%S %p")
 
     def parse(*dates: str) -> pl.Series:
-        times = pl.repeat(None, len(text), dtype=pl.Datetime("us", "UTC"), eager=True)
+        times = pl.repeat(None, len(text), dtype=TIME, eager=True)
         for form in (date + clock for date in dates for clock in clocks):
             if times.null_count() > text.null_count():
                 times = times.fill_null(

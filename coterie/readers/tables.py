@@ -53,24 +53,31 @@ def _read_workbook(path: Path, find_header: HeaderFinder, wanted: str) -> Table:
 
     with limits.reading_as(path, "xlsx"):
         book = fastexcel.read_excel(opening.binary(path).getvalue())
-        sheets = [
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
-        ]
-        sheets = [sheet for sheet in sheets if sheet.height]
-        chosen = [sheet for sheet in sheets if wanted in sheet.name.lower()] or sheets
-        if len(chosen) != 1:
-            raise InputError(
-                f"{path}: {len(chosen)} sheets hold data. Put the table on one sheet, and call it {wanted!r}."
-            )
-        frame = chosen[0].to_polars().select(pl.all().str.strip_chars().replace("", None))
-    frame = frame.select(column for column in frame if column.null_count() < len(column))
-    width = frame.width
-    frame = frame.with_columns(line=pl.int_range(1, len(frame) + 1))
+        names = [name for name in book.sheet_names if wanted in name.lower()] or book.sheet_names
+        sheets = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
+        }
+        frames = {
+            name: sheet.to_polars() for name, sheet in sheets.items() if sheet.width > 1 or len(names) == 1
+        }
+    found = {name: _sheet_table(path, frame, find_header) for name, frame in frames.items() if len(frame)}
+    found = {name: table for name, table in found.items() if table.named} or found
+    if len(found) != 1:
+        raise InputError(f"{path}: {len(found)} sheets hold a table. Put it on one sheet, called {wanted!r}.")
+    name, table = found.popitem()
+    return table.noted(f"Sheet {name!r} of {path} was read.") if len(book.sheet_names) > 1 else table
+
+
+def _sheet_table(path: Path, frame: pl.DataFrame, find_header: HeaderFinder) -> Table:
+    cells = [column.cast(pl.String).str.strip_chars().replace("", None) for column in frame]
+    cells = [column for column in cells if column.count()] or cells
+    frame = pl.DataFrame(cells).with_columns(line=pl.int_range(1, len(frame) + 1))
     filled = frame.filter(pl.any_horizontal(pl.exclude("line").is_not_null())).head(SAMPLE_ROWS)
-    heading = head([(line, [cell or "" for cell in cells]) for *cells, line in filled.rows()], find_header)
-    first_line = heading.first_line - sum(name.count("\n") for name in heading.names or [])
-    table = headed(str(path), frame.filter(pl.col("line") >= first_line), replace(heading, width=width))
-    return table.noted(f"Sheet {chosen[0].name!r} of {path} was read.") if len(sheets) > 1 else table
+    sample = [(line, [(cell or "").replace("\n", " ") for cell in row]) for *row, line in filled.rows()]
+    heading = head(sample, find_header)
+    return headed(
+        str(path), frame.filter(pl.col("line") >= heading.first_line), replace(heading, width=len(cells))
+    )
 
 
 def is_frame(value: object) -> bool:
@@ -80,11 +87,11 @@ def is_frame(value: object) -> bool:
 
 
 def from_frame(where: str, frame: Any, *, index: bool = False) -> Table:
-    """A polars or pandas frame. With `index`, a pandas index that is more than a row count is a column."""
+    """A polars or pandas frame. With `index`, a pandas index is a column even if it has no name."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         frame = frame.lazy().collect()
     else:
-        if any(frame.index.names) or (index and type(frame.index).__name__ != "RangeIndex"):
+        if any(frame.index.names) or index:
             frame = frame.reset_index(drop=any(name in frame.columns for name in frame.index.names))
         with limits.reading_as(where, "pandas"):
             frame = pl.DataFrame([_from_pandas(str(name), column) for name, column in frame.items()])

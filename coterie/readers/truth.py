@@ -83,7 +83,7 @@ def _label_column(table: Table, key: str) -> str:
     )
     if not found:
         raise InputError(
-            f"{table.where}: expected a node and its label on each row, but there are {table.frame.width} columns. "
+            f"{table.where}: expected a node and its label on each row. "
             "Pass the file as --nodes and the label's column as --truth, or, if each line is a community, "
             "put .cmty in the file's name."
         )

@@ -24,7 +24,11 @@ class Handler(BaseHTTPRequestHandler):
         if server.modified is None:
             name, condition, value = "ETag", "If-None-Match", f'"{hashlib.sha256(body).hexdigest()}"'
         else:
-            name, condition, value = "Last-Modified", "If-Modified-Since", formatdate(server.modified, usegmt=True)
+            name, condition, value = (
+                "Last-Modified",
+                "If-Modified-Since",
+                formatdate(server.modified, usegmt=True),
+            )
         if self.headers[condition] == value:
             return self.answer(304, {})
         server.bodies += 1
