@@ -7,6 +7,7 @@ from scipy import sparse
 
 from coterie.methods.kmeans import averaging_matrix, centres_of
 from coterie.methods.linear import multiply, row_squares
+from coterie.methods.margins import squares_to_centres
 from coterie.methods.modularity import compact, node_weights
 from coterie.methods.parallel import blocks, map_blocks
 
@@ -47,8 +48,7 @@ def davies_bouldin(points: np.ndarray, labels: np.ndarray) -> float:
     """The Davies-Bouldin index. Above SAMPLE communities, its mean is taken over a sample of them."""
     sizes = np.bincount(labels)
     centres = centres_of(points, labels, len(sizes))
-    offsets = [row_squares(points[part] - centres[labels[part]]) for part in blocks(len(points), 16384)]
-    spreads = np.bincount(labels, np.sqrt(np.concatenate(offsets))) / sizes
+    spreads = np.bincount(labels, np.sqrt(squares_to_centres(points, labels, centres))) / sizes
     centres, chosen = centres.astype(np.float64), _sample(len(sizes))
 
     def worst_ratios(part: slice) -> np.ndarray:

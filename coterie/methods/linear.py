@@ -65,9 +65,9 @@ def row_squares(points: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", points, points)
 
 
-def unit_rows(points: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Scale rows to length 1. Rows of zeros stay as they are."""
-    return np.divide(points, np.maximum(np.sqrt(row_squares(points)), 1e-12)[:, None], out=out)
+def unit_rows(points: np.ndarray, out: np.ndarray | None = None, floor: float = 1e-12) -> np.ndarray:
+    """Scale rows to length 1. Rows that are shorter than `floor` stay short."""
+    return np.divide(points, np.maximum(np.sqrt(row_squares(points)), floor)[:, None], out=out)
 
 
 def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

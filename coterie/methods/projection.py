@@ -6,6 +6,8 @@ from scipy import sparse
 from coterie.methods.linear import Matrix, scale_rows, truncated_svd, unit_rows
 from coterie.methods.stage import Outputs
 
+ITERATIONS, EDGE_ITERATIONS = 3, 20
+
 
 def _weigh_counts(counts: sparse.csr_array) -> sparse.csr_array:
     """TF-IDF with rows of length 1."""
@@ -47,5 +49,23 @@ def scale_features(features: Matrix) -> Matrix:
 
 def project(features: Matrix, *, dimensions: int, seed: int) -> Outputs:
     """Each node's direction among the strongest axes of the scaled features."""
-    signal = truncated_svd(scale_features(features), dimensions, seed)
-    return {"signal": unit_rows(signal, out=signal)}
+    signal = truncated_svd(scale_features(features), dimensions, seed, ITERATIONS)
+    unit_rows(signal, out=signal)
+    described = signal.any(axis=1, keepdims=True)
+    np.subtract(
+        signal,
+        signal.sum(axis=0, dtype=np.float64).astype(np.float32) / max(1, described.sum()),
+        out=signal,
+        where=described,
+        casting="same_kind",
+    )
+    return {"signal": unit_rows(signal, out=signal, floor=1e-3)}
+
+
+def project_edges(adjacency: sparse.csr_array, *, dimensions: int, seed: int) -> Outputs:
+    """The same for a graph without features, from the leading axes of its lazy, normalised adjacency."""
+    scales = sparse.diags_array(
+        (adjacency.sum(axis=1) + adjacency.nnz / adjacency.shape[0]) ** -0.5, dtype=np.float32
+    )
+    lazy = scales @ adjacency @ scales + sparse.eye_array(adjacency.shape[0], dtype=np.float32) / 2
+    return {"signal": unit_rows(truncated_svd(sparse.csr_array(lazy), dimensions, seed, EDGE_ITERATIONS))}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from coterie.errors import InputError
+from coterie.methods.chance import NO_STRUCTURE, check_structure
 from coterie.methods.stage import Outputs, Problem, Runner, Solution
 from coterie.settings import Model, Settings
 
@@ -44,8 +45,13 @@ def solve(run: Runner, problem: Problem, settings: Settings, edges: int) -> tupl
         raise InputError(f"k is {problem.k}, but the graph has only {problem.nodes} nodes. Lower k.")
     if not edges:
         notice = "The graph has no edges, so each node is a community of its own."
-        return name, options, Solution(run(separate, problem.nodes)["labels"], None, 1.0, True, None, (notice,))
+        return (
+            name,
+            options,
+            Solution(run(separate, problem.nodes)["labels"], None, 1.0, True, None, (notice,)),
+        )
     solution: Solution = method.solve(run, problem, options)
-    if reason:
-        solution = replace(solution, notices=(f"auto chose {name} because {reason}.", *solution.notices))
-    return name, options, solution
+    notices = (f"auto chose {name} because {reason}.", *solution.notices) if reason else solution.notices
+    if not run(check_structure, problem.adjacency, solution.labels, seed=problem.seed)["structured"]:
+        notices += (NO_STRUCTURE,)
+    return name, options, replace(solution, notices=notices)

@@ -4,9 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from coterie.methods.kmeans import centres_of
-from coterie.methods.linear import row_squares
-from coterie.methods.neighbours import nearest
+from coterie.methods.margins import margins
 from coterie.methods.parallel import blocks, map_blocks
 
 ROUNDS = 3
@@ -34,26 +32,13 @@ def _gather_support(
     return gathered
 
 
-def _margins(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """1 at the community's centre, falling to 0 where another centre is as near."""
-    centres = centres_of(embedding, labels, int(labels.max()) + 1)
-    if len(centres) == 1:
-        return np.ones(len(labels), np.float32)
-    found, squares = nearest(embedding, centres, 2)
-    rival = np.where(found[:, 0] == labels, squares[:, 1], squares[:, 0])
-    own = np.concatenate(
-        [row_squares(embedding[part] - centres[labels[part]]) for part in blocks(len(labels), 16384)]
-    )
-    return (1 - own / rival.clip(1e-12)).clip(0, 1)
-
-
 def confidence(adjacency: sparse.csr_array, labels: np.ndarray, embedding: np.ndarray | None) -> np.ndarray:
     """A score from 0 to 1: the node's own evidence, averaged with that of its neighbours in its community.
 
     Neighbours elsewhere count as 0. Own evidence is the margin in the embedding, if there is one.
     """
     size = len(labels)
-    own = np.full(size, 0.5, np.float32) if embedding is None else _margins(embedding, labels)
+    own = np.full(size, 0.5, np.float32) if embedding is None else margins(embedding, labels)
     support = np.ones(size, np.float32) if embedding is None else own
     graph = (adjacency.indptr, adjacency.indices, adjacency.data, labels, own)
 

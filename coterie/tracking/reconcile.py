@@ -9,7 +9,6 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from coterie.methods.knn import knn
 from coterie.methods.louvain_kernels import MIN_GAIN, tally
 from coterie.methods.modularity import (
     Level,
@@ -20,11 +19,11 @@ from coterie.methods.modularity import (
     split_disconnected,
     unsigned,
 )
+from coterie.methods.neighbour_graph import joint_graph
 from coterie.methods.stage import Outputs
 from coterie.tracking.ids import inherit, sizes_of
 
 FREE = -1
-NEIGHBOURS = 15
 # Tried in turn, until the result is near enough to the fresh solution.
 INERTIAS = (1.0, 0.5, 0.25, 0.1, 0.0)
 # How far the modularity may lie below a fresh solution's. Embeddings vary more from seed to seed.
@@ -72,15 +71,6 @@ def _settle(
                 volumes[best] += degrees[node]
                 for neighbour in indices[indptr[node] : indptr[node + 1]]:
                     waiting[neighbour] = True
-
-
-def _affinity(adjacency: sparse.csr_array, embedding: np.ndarray, seed: int, device: str) -> sparse.csr_array:
-    """The input graph and the embedding's neighbour graph, at equal total weight."""
-    found = knn(embedding, NEIGHBOURS, seed, device)[0]
-    size, count = found.shape
-    weights = np.full(found.size, adjacency.nnz / (2 * found.size), np.float32)
-    near = sparse.csr_array((weights, found.ravel(), np.arange(size + 1) * count), shape=adjacency.shape)
-    return sparse.csr_array(adjacency + near + near.T)
 
 
 class _Rerun:
@@ -144,7 +134,7 @@ def reconcile(
         return {"labels": compact(np.unique(earlier, return_inverse=True)[1])}
     if not adjacency.nnz or (earlier < 0).all():
         return {"labels": fresh}
-    level = as_level(adjacency if embedding is None else _affinity(adjacency, embedding, seed, device))
+    level = as_level(adjacency if embedding is None else joint_graph(adjacency, embedding, 1.0, seed, device))
     yardstick = mixing(level, fresh)
     resolution = resolution or yardstick.fitted_resolution()
     best = yardstick.modularity(resolution)
