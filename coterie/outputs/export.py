@@ -62,9 +62,10 @@ class Export:
             self._write_weights(file)
         elif extension == ".cmty":
             self._write_cmty(file)
-        elif extension in (".graphml", ".gexf"):
-            write = markup.write_graphml if extension == ".graphml" else markup.write_gexf
-            write(file, self._frame(reserved=["id"]), self.store.load(self.manifest, "edges"))
+        elif extension == ".graphml":
+            markup.write_graphml(file, self._frame(reserved=["id"]), self.store.load(self.manifest, "edges"))
+        elif extension == ".gexf":
+            self._write_gexf(file)
         elif extension == ".parquet":
             self._frame([]).write_parquet(file)
         else:
@@ -89,6 +90,14 @@ class Export:
                 "apostrophe. Use --raw, or Parquet, for the exact text."
             )
         frame.write_csv(file, separator=separator)
+
+    def _write_gexf(self, file: BinaryIO) -> None:
+        frame = self._frame(reserved=["id"])
+        # Readers put each node's caption, which is always text, in place of a column of this name.
+        if "label" in frame.columns and (frame["label"].dtype != pl.String or frame["label"].has_nulls()):
+            frame, notices = tables.renamed_apart(frame, ["label"])
+            self.notices += notices
+        markup.write_gexf(file, frame, self.store.load(self.manifest, "edges"))
 
     def _write_cmty(self, file: BinaryIO) -> None:
         labels = self.store.load(self.manifest, "labels")

@@ -1,4 +1,4 @@
-"""GraphML and GEXF, written a column at a time: igraph keeps no node ids, and NetworkX takes a minute."""
+"""GraphML and GEXF, written a column at a time: igraph's writer numbers the nodes, and NetworkX's is slow."""
 
 from collections.abc import Callable
 from typing import BinaryIO
@@ -40,8 +40,8 @@ def _text(column: pl.Series) -> pl.Series:
 class _Document:
     """The nodes as escaped text: `id`, then a column `d0`, `d1`, … for each attribute."""
 
-    def __init__(self, file: BinaryIO, table: pl.DataFrame) -> None:
-        ids, *columns = as_cells(table).get_columns()
+    def __init__(self, file: BinaryIO, ids: pl.Series, table: pl.DataFrame) -> None:
+        columns = as_cells(table).get_columns()
         names = _escaped(pl.Series([column.name for column in columns]), "a column's name")
         self.file = file
         self.keys = [(f"d{at}", names[at], _kind(column)) for at, column in enumerate(columns)]
@@ -65,7 +65,8 @@ class _Document:
 
 
 def write_graphml(file: BinaryIO, table: pl.DataFrame, edges: pl.DataFrame) -> None:
-    document = _Document(file, table)
+    # igraph reads & in an id as &#38;, but reads data exactly, so the ids are also a column.
+    document = _Document(file, table.to_series(), table)
     document.write(
         DECLARATION,
         '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
@@ -83,7 +84,7 @@ def write_graphml(file: BinaryIO, table: pl.DataFrame, edges: pl.DataFrame) -> N
 
 
 def write_gexf(file: BinaryIO, table: pl.DataFrame, edges: pl.DataFrame) -> None:
-    document = _Document(file, table)
+    document = _Document(file, table.to_series(), table[:, 1:])
     document.write(
         DECLARATION,
         '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">',
@@ -93,7 +94,9 @@ def write_gexf(file: BinaryIO, table: pl.DataFrame, edges: pl.DataFrame) -> None
         "</attributes>",
         "<nodes>",
     )
-    label = pl.coalesce(*(key for key, name, _ in document.keys if name.lower() == "label"), "id")
+    label = pl.coalesce(
+        *(key for key, name, kind in document.keys if (name.lower(), kind) == ("label", "string")), "id"
+    )
     values = document.values(lambda key: f'<attvalue for="{key}" value="{{}}"/>')
     line = pl.format('<node id="{}" label="{}"><attvalues>{}</attvalues></node>', "id", label, values)
     document.write_rows(document.nodes, line)

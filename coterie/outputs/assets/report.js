@@ -55,7 +55,7 @@ unpack(byId("cards").dataset.packed).then(({ cards, ids, names, ranks, links, co
     card.style.setProperty("--colour", colour);
     Object.assign(card, { id: `community-${id}`, tabIndex: -1 });
     part("Cohesion", element("span", "bar", fill), element("p", "", ties));
-    part("Hubs", element("p", "", ...nameList(hubs)));
+    part("Hub nodes", element("p", "", ...nameList(hubs)));
     const lines = traits.map(([title, evidence]) => element("li", "", element("span", "", title), element("span", "note", evidence)));
     if (lines.length) part("What sets it apart", element("ul", "", ...lines));
     if (near.length) part("Most linked to communities", element("p", "", ...near.map((other) => chip(other))));

@@ -15,7 +15,7 @@ from coterie.outputs.report.history import History, event_text
 from coterie.outputs.report.maps import community_map, node_view
 from coterie.outputs.report.scores import scores
 from coterie.outputs.report.subject import Subject, percent
-from coterie.outputs.report.traits import find_traits
+from coterie.outputs.report.traits import NUMBERED, find_traits
 from coterie.sources.secrets import redact
 from coterie.storage.records import Manifest
 from coterie.storage.store import Store
@@ -89,6 +89,7 @@ def write_report(store: Store, manifest: Manifest, path: str | os.PathLike[str])
     subject = Subject(store, manifest)
     history = History(subject)
     cards = _cards(subject, history.colours)
+    traits = {title for card in cards for title, _ in card["traits"]}
     own_merits, against_truth = scores(subject)
     write_page(
         path,
@@ -102,7 +103,8 @@ def write_report(store: Store, manifest: Manifest, path: str | os.PathLike[str])
         grey=GREY,
         inside=subject.communities["edges"].sum() / max(manifest.edges, 1),
         half=int(np.searchsorted(subject.sizes.cumsum(), manifest.nodes / 2)) + 1,
-        has_traits=any(card["traits"] for card in cards),
+        traits=traits,
+        numbered_features=any(title.startswith(NUMBERED) for title in traits),
         map=community_map(subject, history.colours),
         dots=node_view(subject, history.colours),
         history=history,

@@ -117,20 +117,19 @@ class History:
             if any(sizes := [each.get(group, 0) for each in totals]):
                 traces.append(
                     {"type": "bar", "x": [_tick(each) for each in self.sampled], "y": sizes}
-                    | {"name": str(group) if group >= 0 else "smaller ones", "marker": {"color": colour}}
+                    | {"marker": {"color": colour}}
                     | {"hovertemplate": f"%{{x}}<br>{name}: %{{y:,}} members<extra></extra>"}
                 )
         layout = {
             "barmode": "stack",
             "bargap": 0.12,
-            "showlegend": True,
-            "legend": {"traceorder": "normal", "title": {"text": "Community"}},
+            "showlegend": False,
             "xaxis": {"type": "category", "tickangle": 0, "nticks": 4, "fixedrange": True},
             "yaxis": {"title": {"text": "Members"}, "fixedrange": True},
         }
         return figure({"data": traces, "layout": layout}, "Sizes of the communities by version", 400, "sizes")
 
-    def flows(self) -> list[tuple[int, int, int, int]]:
+    def flows(self) -> list[tuple[int, ...]]:
         """Rows of a column, a group in it, a group in the next column, and the number of members."""
         groups = (self.store.load(each, "labels").select("node", group=self._group()) for each in self.recent)
         return [
@@ -160,14 +159,16 @@ class History:
             spans = np.array([heights[bar] * scale for bar in stack])
             middles += list((spans + gap).cumsum() - gap - spans / 2)
         numbers, lefts = {bar: at for at, bar in enumerate(bars)}, np.linspace(0.02, 0.98, columns)
-        words = {OTHERS: "smaller", ABSENT: "absent"}
+        labels = {bar: str(bar[1]) for bar in bars if bar[1] >= 0 and heights[bar] > tallest / 100}
+        for group, word in ((OTHERS, "smaller"), (ABSENT, "absent")):
+            labels |= dict.fromkeys([bar for bar in bars if bar[1] == group][:1], word)
         node = {
             "x": [lefts[column] for column, _ in bars],
             "y": middles,
             "pad": FLOW_GAP,
             "thickness": 12,
             "line": {"width": 0},
-            "label": [words.get(bar[1], str(bar[1])) if heights[bar] > tallest / 100 else "" for bar in bars],
+            "label": [labels.get(bar, "") for bar in bars],
             "color": [self._style(group)[1] for _, group in bars],
             "customdata": [
                 self._style(bar[1])[0] + ("" if bar[1] == ABSENT else f": {count(heights[bar], 'member')}")

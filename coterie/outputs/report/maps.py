@@ -97,7 +97,7 @@ def community_map(subject: Subject, colours: dict[int, str]) -> View:
     hubs = [each[0] for each in subject.hubs[:count]]
     named = count <= MOST_NAMES and not all(hub.isdecimal() for hub in hubs)
     names = [
-        {"x": x, "y": y - radius, "yanchor": "top", "yshift": 3, "text": plain(hub, 18), "showarrow": False}
+        {"x": x, "y": y - radius, "yanchor": "top", "text": plain(hub, 18), "showarrow": False}
         | {"font": {"size": 10}, "bgcolor": "#ffffffc0", "borderpad": 0}
         for (x, y), radius, hub in zip(places, radii, hubs, strict=True)
         if named and radius > 0.4

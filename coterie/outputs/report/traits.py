@@ -20,7 +20,9 @@ FEWEST_MEMBERS = 3
 MOST_CODES = 12
 MOST_MEASURES = 40
 PER_COLUMN, PER_CARD = 4, 6
-IDENTIFIER = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
+NUMBERED = "feature no. "
+IDLE_WORD = pl.element().is_in(list(ENGLISH_STOP_WORDS)) | pl.element().str.contains(r"^[0-9]+$")
+IDENTIFIER = re.compile(r"(?i:(^|[\W_])id|^label|^name)$|[a-z]I[dD]$")
 
 # Each finder yields rows of a community's rank, a z-score, a title, and the evidence.
 Finding = tuple[int, float, str, str]
@@ -108,7 +110,7 @@ def _from_attribute(ranks: np.ndarray, column: pl.Series) -> Iterator[Finding]:
             text.n_unique() > max(MOST_CODES, text.count() / 5)
             and words.list.len().sum() > 1.5 * text.count()
         ):
-            telling = words.list.eval(pl.element().filter(~pl.element().is_in(list(ENGLISH_STOP_WORDS))))
+            telling = words.list.eval(pl.element().filter(~IDLE_WORD))
             yield from _from_lists(ranks, telling, f"{name}: “", "”")
         else:
             values = text.to_frame("value").select(
@@ -120,7 +122,7 @@ def _from_attribute(ranks: np.ndarray, column: pl.Series) -> Iterator[Finding]:
 def _feature_title(name: str) -> str:
     """Ingestion calls features `column=value` and `column:word`, and numbers those that have no name."""
     if name.isdecimal():
-        return f"feature no. {name}"
+        return NUMBERED + name
     column, mark, term = re.split(r"([=:]|$)", name, maxsplit=1)
     return {"": column, "=": f"{column}: {term}", ":": f"{column}: “{term}”"}[mark]
 
