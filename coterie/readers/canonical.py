@@ -146,7 +146,10 @@ def _add_up(pairs: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, n
 def feature_matrix(where: object, values: Any) -> Matrix:
     """Float32 rows that are sparse when mostly zeros, however they were stored."""
     if not sparse.issparse(values):
-        values = np.asarray(values)
+        try:
+            values = np.asarray(values)
+        except ValueError:
+            raise InputError(f"{where}: the rows of features differ in length.") from None
         values = values[:, None] if values.ndim == 1 else values
     if values.ndim != 2 or values.dtype.kind not in "biuf":
         raise InputError(f"{where}: features must be a matrix of numbers with a row per node.")

@@ -108,7 +108,7 @@ def _requests(columns: str | None) -> dict[str, str | int]:
     found = dict(requests)
     if len(found) < len(requests) or not {"source", "target"} <= set(found) <= set(ROLES):
         raise InputError(
-            f"--columns {columns}: name one source and one target, and at most one weight and one time, as in "
+            f"--columns {columns}: name a source and a target, and at most one weight and one time, as in "
             "source,target,-,time (by place) or source=from,target=to,time=sent (by name)."
         )
     return found

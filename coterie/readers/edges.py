@@ -41,7 +41,7 @@ def read_edge_list(path: Path, reading: Reading) -> Graph:
 
 
 def _check_first_row(table: Table, graph: Graph) -> list[str]:
-    """Two words that are a graph's only lone pair, and on its first row, are likelier a header than an edge."""
+    """Two words on the first row that are the graph's only lone pair may well be a header."""
     top = [str(cell) for cell in table.frame.row(0)[:2]]
     if table.frame.width > 2 or not all(cell[0].isalpha() for cell in top):
         return []

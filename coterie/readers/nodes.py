@@ -115,7 +115,9 @@ def join(table: Table, graph: Graph, id_column: str | None) -> tuple[Graph, pl.S
     frame = features.typed(replace(table, frame=table.frame.drop(name, *unused)))
     if not (first := ids.is_first_distinct()).all():
         rows = pl.DataFrame([ids.alias(name), *map(as_text, frame)]).to_struct().is_first_distinct()
-        table.refuse(rows & ~first, name, "the node {} has a second, different row. Keep one row per node.")
+        table.refuse(
+            rows & ~first, name, "the node {} has a second, different row. Keep one, or pass --id-column."
+        )
         ids, frame, position = (
             ids.filter(first),
             frame.filter(first) if frame.width else frame,

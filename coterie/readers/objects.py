@@ -69,8 +69,8 @@ def _convert(graph: Any, reading: Reading) -> Converted:
     if "torch_geometric" in libraries and getattr(graph, "edge_index", None) is not None:
         return _from_pyg(graph, reading)
     raise InputError(
-        f"graph: a {type(graph).__name__} cannot be read. Pass a path, a scipy sparse matrix, a polars or pandas "
-        "frame of edges, or an igraph, NetworkX or PyG graph."
+        f"graph: a {type(graph).__name__} cannot be read. Pass a path, a scipy sparse matrix, "
+        "a polars or pandas frame of edges, or an igraph, NetworkX or PyG graph."
     )
 
 
@@ -89,16 +89,11 @@ def _array(values: Any) -> Any:
 def _from_frame(table: Table, reading: Reading) -> Converted:
     graph = edges.from_table(table, reading)
     roles, _ = columns.assign_roles(table, reading.columns)
-    source, target = (table.frame[roles[end]].dtype for end in ("source", "target"))
+    ends = [table.frame[roles[end]].clear().to_frame("id") for end in ("source", "target")]
     ids = None
-    if source.is_numeric() and target.is_numeric():
-        ids = graph.nodes.cast(
-            source
-            if source == target
-            else pl.Int64
-            if source.is_integer() and target.is_integer()
-            else pl.Float64
-        ).to_numpy()
+    if all(end["id"].dtype.is_numeric() for end in ends):
+        numbers = graph.nodes.cast(pl.concat(ends, how="vertical_relaxed")["id"].dtype)
+        ids = np.array(numbers.to_list(), dtype=object) if numbers.dtype == pl.Int128 else numbers.to_numpy()
     return graph, ids, np.arange(len(graph.nodes))
 
 

@@ -124,7 +124,7 @@ def blocks(path: Path) -> Iterator[tuple[str, int, int]]:
         end = text.rfind("\n") + 1
         if len(rest) + (text.find("\n") if end else len(text)) > limits.MAX_LINE_BYTES:
             raise InputError(
-                f"{path}, line {line}: the line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB. "
+                f"{path}, line {line}: the line is past the limit of {limits.MAX_LINE_BYTES >> 20} MB. "
                 "Write one row per line."
             )
         if end:

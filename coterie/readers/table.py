@@ -26,6 +26,11 @@ class Table:
     separator: str = ""
     notices: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for name in self.frame.columns:
+            if re.fullmatch(r"\*|\^.*\$", name, re.S):  # polars takes these for patterns
+                raise InputError(f"{self.where}: a column cannot be called {name!r}. Rename it.")
+
     def fault(self, row: int, cause: str) -> InputError:
         place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
         return InputError(f"{self.where}, {place}: {cause}")
@@ -88,7 +93,9 @@ class Table:
         point, comma = _with_marks(text, ".", ","), _with_marks(text, ",", ".")
         if point.null_count() != comma.null_count():
             return min(point, comma, key=pl.Series.null_count)
-        # 1,234 could be either. So could 1.234, where semicolons hint at a European sheet.
+        # Semicolons come with decimal commas, which leaves 1.234 unclear. Elsewhere it is 1,234 that is.
+        if self.separator == ";" and not text.str.contains(".", literal=True).any():
+            return comma
         if self.separator == ";" or text.str.contains(",", literal=True).any():
             cause = "{} has either a decimal mark or a thousands mark. Write it as in 1234 or 1.2340."
             self.refuse(point != comma, name, cause)

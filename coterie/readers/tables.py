@@ -111,7 +111,7 @@ def column(name: str, values: list[Any]) -> pl.Series:
     kinds = {type(value) for value in values if value is not None}
     try:
         series = pl.Series(name, values, dtype=pl.Float64 if kinds == {int, float} else None)
-        if series.dtype != pl.Object and (len(kinds) <= 1 or kinds == {int, float}):
+        if series.dtype not in (pl.Object, pl.Struct) and (len(kinds) <= 1 or kinds == {int, float}):
             return series
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass

@@ -61,7 +61,7 @@ def fetch(
         path = _fetch_public(CATALOGUE[key], cache, progress)[0].parent
     else:
         path, *truth = _fetch_public(CATALOGUE[key][: 1 if reading.truth else 2], cache, progress)
-        local = {"truth": str(file) for file in truth}
+        local = {"truth": str(truth[0])} if truth else {}
     for flag in ("features", "nodes", "truth"):
         if (value := getattr(reading, flag)) and is_remote(value):
             local[flag] = str(_fetch_url(value, cache, progress))
@@ -87,7 +87,7 @@ def _fetch_url(url: str, cache: Path, progress: Progress | None) -> Path:
     )
     if download is None:
         raise InputError(
-            f"{redact(url)}: this kind of address cannot be read. Use https://, http://, s3:// or a path."
+            f"{redact(url)}: this kind of address cannot be read. Use https://, s3:// or a path."
         )
     with locked_folder(cache, web.identity(url)) as folder:
         download(url, path := folder / _file_name(url), progress)
@@ -95,7 +95,7 @@ def _fetch_url(url: str, cache: Path, progress: Progress | None) -> Path:
 
 
 def _fetch_public(urls: list[str], cache: Path, progress: Progress | None) -> list[Path]:
-    """Files that share a folder. Published data sets are frozen, so a copy serves while their host is away."""
+    """Files that share a folder. Data sets are frozen, so a copy serves while their host is away."""
     if mirror := os.environ.get("COTERIE_MIRROR"):
         base, mark, query = mirror.partition("?")
         urls = [f"{base.rstrip('/')}/{url.split('/', 3)[3]}{mark}{query}" for url in urls]

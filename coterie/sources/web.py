@@ -19,16 +19,16 @@ from coterie.sources.cache import CHUNK_BYTES, Entry, Progress
 from coterie.sources.secrets import redact
 
 TIMEOUT_SECONDS = 60
-SIGNING = r"(?i)(x-amz-[\w-]+|x-goog-[\w-]+|awsaccesskeyid|signature|expires|sig|token|access_token|api_?key|password)="
+SIGNING = r"(?i)(x-(amz|goog)-[\w-]+|awsaccesskeyid|expires|sig(nature)?|(access_)?token|api_?key|password)="
 
 
 class _Redirects(HTTPRedirectHandler):
-    def redirect_request(self, request: Request, *arguments: Any, **keywords: Any) -> Request | None:
+    def redirect_request(self, req: Request, *rest: Any, **named: Any) -> Request | None:
         """Credentials follow a redirect within their host only, and https never falls back to http."""
-        following = super().redirect_request(request, *arguments, **keywords)
-        if following is None or following.type not in ("https", request.type):
+        following = super().redirect_request(req, *rest, **named)
+        if following is None or following.type not in ("https", req.type):
             return None
-        if following.host == request.host and (login := request.get_header("Authorization")):
+        if following.host == req.host and (login := req.get_header("Authorization")):
             following.add_unredirected_header("Authorization", login)
         return following
 

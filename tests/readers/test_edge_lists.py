@@ -1,3 +1,4 @@
+# ruff: noqa: E501 - a sample file reads best on one line
 import gzip
 from datetime import UTC, datetime
 
@@ -82,6 +83,7 @@ RING = "".join(f"n{at},n{(at + 1) % 12}\n" for at in range(12))
         ("a,b\nb,Zoé\n".encode("cp1252"), "line 2: not UTF-8"),
         ("a,b\n".encode("utf-16"), "not UTF-8"),
         (gzip.compress(RING.encode())[:-9], "truncated"),
+        ("source,target,*\na,b,c\n", "cannot be called"),
         ("\n\n# nothing\n", "no edges"),
         ("<!DOCTYPE html>\n<p>Not found</p>\n", "web page"),
     ],
@@ -96,6 +98,10 @@ def test_refusals(tmp_path, content, message):
 def test_columns_by_name_and_by_place(tmp_path, columns):
     path = save(tmp_path, "id,a,n,b\n1,x,2,y\n2,y,3,z\n")
     assert weights(load(path, columns=columns)) == {("x", "y"): 2, ("y", "z"): 3}
+
+
+def test_semicolons_imply_decimal_commas(tmp_path):
+    assert weights(load(save(tmp_path, "a;b;1,125\n"))) == {("a", "b"): 1.125}
 
 
 def test_unweighted(tmp_path):
@@ -176,7 +182,7 @@ def test_blocks_change_neither_the_graph_nor_a_faults_line(tmp_path, monkeypatch
 
 
 def test_limits(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="line 2: the line is longer than the limit of 16 MB"):
+    with pytest.raises(InputError, match="line 2: the line is past the limit of 16 MB"):
         load(save(tmp_path, b"a,b\n" + b"x" * (17 << 20)))
     with pytest.raises(InputError, match=r"unpacks to about .* GB"):
         load(save(tmp_path, gzip.compress(b"1,2\n" * (1 << 20)) * 1000, "edges.csv.gz"))

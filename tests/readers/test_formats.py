@@ -26,8 +26,32 @@ from coterie.readers.objects import as_graph
 from coterie.settings import Reading
 from tests.readers.helpers import assert_same, load, save, weights
 
-AWKWARD = ["007", "7", "7.0", "-7", "1e3", "null", "NA", "9" * 21, "#tag", "50%", "a,b", "a;b", "a|b", 'say "hi"',
-           "O'Vale", "=SUM(A1)", "<b>&amp;", "R&notes", "Zoé B", "青空", "id", "source", "[x]", "*arcs"]  # fmt: skip
+AWKWARD = [
+    "007",
+    "7",
+    "7.0",
+    "-7",
+    "1e3",
+    "null",
+    "NA",
+    "9" * 21,
+    "#tag",
+    "50%",
+    "a,b",
+    "a;b",
+    "a|b",
+    'say "hi"',
+    "O'Vale",
+    "=SUM(A1)",
+    "<b>&amp;",
+    "R&notes",
+    "Zoé B",
+    "青空",
+    "id",
+    "source",
+    "[x]",
+    "*arcs",
+]
 words = st.text(st.characters(categories=["L", "N", "P", "S"], max_codepoint=0x2FFF), min_size=1, max_size=4)
 amounts = st.integers(1, 10**6).map(lambda number: number / 64)
 
@@ -193,7 +217,8 @@ def test_pickles_run_no_code(tmp_path):
 
 
 def test_every_section_of_a_pajek_file_counts(tmp_path):
-    text = '*Network n\n*Vertices 4\n1 "a b" 0.1 0.2\n2 b\n3 c\n4 d\n*Arcs\n1 2 2 c Red\n*Edges\n2 1\n*Edgeslist\n3 1 2\n'
+    text = '*Network n\n*Vertices 4\n1 "a b" 0.1 0.2\n2 b\n3 c\n4 d\n'
+    text += "*Arcs\n1 2 2 c Red\n*Edges\n2 1\n*Edgeslist\n3 1 2\n"
     graph = load(save(tmp_path, text, "g.net"))
     assert (len(graph.nodes), weights(graph)) == (4, {("a b", "b"): 3, ("a b", "c"): 1, ("b", "c"): 1})
 

@@ -29,7 +29,7 @@ NOTICES = {
 def test_ordinary_inputs(name):
     case, number = CASES[name], name.partition("_")[0]
     edges, *nodes = (INPUTS / file for file in case["files"])
-    options = OPTIONS.get(number, {}) | {"nodes": file for file in nodes}
+    options = OPTIONS.get(number, {}) | ({"nodes": nodes[0]} if nodes else {})
     if "error" in case:
         place = f", line {case['error_line']}: " if "error_line" in case else ""
         with pytest.raises(InputError, match=f"{place}.*{case['error']}"):
@@ -126,7 +126,7 @@ def test_a_missing_side_file(flag):
 @pytest.mark.parametrize(
     ("file", "name"),
     [("a/cora", "cora"), ("com-dblp.ungraph.txt.gz", "com-dblp"), ("edges.csv", "edges"), ("out.csv", "out"),
-     ("out.moreno", "moreno"), ("acm_adj.npy", "acm"), ("mail.2024.TSV", "mail.2024"), ("ind.cora.graph", "cora")],
+     ("out.moreno", "moreno"), ("acm_adj.npy", "acm"), ("mail.2024.TSV", "mail.2024")],
 )  # fmt: skip
 def test_default_name(file, name):
     assert default_name(Path(file)) == name

@@ -88,6 +88,11 @@ def test_a_frame_of_features_is_joined_by_id_and_may_add_nodes(features):
     assert graph.features[position].ravel().tolist() == [3, 1, 2, 4, 5.5]
 
 
+def test_integer_ids_of_two_types():
+    frame = pl.DataFrame({"source": pl.Series([2**63 + 5], dtype=pl.UInt64), "target": [-1]})
+    assert convert(frame)[1].tolist() == [-1, 2**63 + 5]
+
+
 def test_graphs_without_edges_and_the_callers_matrix():
     for empty in (nx.empty_graph(3), igraph.Graph(3), sparse.csr_array((3, 3))):
         graph, _, _ = convert(empty)
@@ -106,6 +111,7 @@ def test_graphs_without_edges_and_the_callers_matrix():
         (matrix(), FEATURES[:3], "3 rows of features for 4 nodes"),
         (matrix(), FEATURES * np.nan, "not a finite number"),
         (nx.Graph([(1, "1")]), None, "a second node has the id '1'"),
+        (matrix(), [[1], [1, 2]], "differ in length"),
         (nx.Graph(), None, "no nodes"),
         (pd.DataFrame({"source": ["a"], "target": [None]}), None, "row 1: missing id"),
         (pl.DataFrame({"source": ["a"], "target": ["b"]}), FEATURES[:2], "an array has no ids"),

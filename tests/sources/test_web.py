@@ -95,7 +95,8 @@ def test_queries_tell_files_apart_but_signatures_do_not(server, tmp_path):
 def test_processes_share_one_download(server, tmp_path):
     server.files["/e.csv"] = EDGES * 500_000
     script = (
-        "import sys, pathlib; from coterie.settings import Reading; from coterie.sources.fetching import fetch\n"
+        "import sys, pathlib; from coterie.settings import Reading\n"
+        "from coterie.sources.fetching import fetch\n"
         "print(fetch(sys.argv[1], Reading(), pathlib.Path(sys.argv[2]))[0].stat().st_size)"
     )
     command = [sys.executable, "-c", script, f"{server.url}/e.csv", tmp_path]
