@@ -81,9 +81,9 @@ def contrastive_loss(
     if (labels == labels[0]).all():
         return embedding.new_zeros(())
     if name == "commdgi":
-        own, negatives = to_tensor(labels, device), to_tensor(draw_negatives(fixed, 1, random)[:, 0], device)
+        own, rivals = to_tensor(labels, device), to_tensor(draw_negatives(fixed, 1, random)[:, 0], device)
         positive = similarities.gather(1, own[:, None])
-        return (softplus(-positive).mean() + softplus(similarities[negatives, own]).mean()) / 2
+        return (softplus(-positive).mean() + softplus(similarities[rivals, own]).mean()) / 2
 
     rows = np.repeat(np.arange(size), np.diff(adjacency.indptr))
     together = labels[rows] == labels[adjacency.indices]

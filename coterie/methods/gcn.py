@@ -1,4 +1,4 @@
-"""softmod's encoder (Eq. 7) and its similarities to the centres (Eq. 8 and 9), in plain torch and fused for the CPU."""
+"""softmod's encoder (Eq. 7) and its similarities (Eq. 8 and 9), in plain torch and fused for the CPU."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -89,7 +89,7 @@ class _ByHand(torch.autograd.Function):
 
 
 class FusedGcn(Gcn):
-    """The same values and gradients in few passes over memory. Each call overwrites the last one's results."""
+    """The same values and gradients in few passes over memory. A call overwrites the last one's results."""
 
     def __init__(self, adjacency: sparse.csr_array, features: Matrix, device: str) -> None:
         super().__init__(adjacency, features, device)
@@ -118,8 +118,9 @@ class FusedGcn(Gcn):
         inputs, scales = [self.features.matrix, *outputs], np.ones(shape[0], np.float32)
 
         def activate(layer: int, part: slice) -> None:
+            _, bias, slope = layers[layer]
             kernels.activate(
-                sums[layer][part], *layers[layer][1:], layer == last, outputs[layer][part], scales[part]
+                sums[layer][part], bias, slope, layer == last, outputs[layer][part], scales[part]
             )
 
         for layer, (weight, _, _) in enumerate(layers):
@@ -130,8 +131,9 @@ class FusedGcn(Gcn):
             map_blocks(partial(activate, layer), self.parts)
 
         def deactivate(layer: int, gradient: np.ndarray, part: slice) -> np.ndarray:
+            _, bias, slope = layers[layer]
             return kernels.deactivate(
-                sums[layer][part], *layers[layer][1:], layer == last, gradient[part], scales[part]
+                sums[layer][part], bias, slope, layer == last, gradient[part], scales[part]
             )
 
         def backward(gradient: np.ndarray) -> list[np.ndarray]:

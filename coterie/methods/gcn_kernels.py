@@ -36,7 +36,7 @@ def deactivate(
     gradient: np.ndarray,
     scales: np.ndarray,
 ) -> np.ndarray:
-    """Replace `sums` by their gradient, given that of `activate`'s output. Returns the bias's and the slope's."""
+    """Replace `sums` by their gradient, given the output's. Returns those of the bias and the slope."""
     found = np.zeros((2, len(bias)), np.float32)
     of_bias, of_slope = found[0], found[1]
     for row in range(len(sums)):

@@ -125,7 +125,7 @@ def _fill_empty(points: np.ndarray, labels: np.ndarray, squares: np.ndarray, cen
 @njit(nogil=True, cache=True, fastmath=True)
 def _take_best(products: np.ndarray, drawn: np.ndarray, norms: np.ndarray, closest: np.ndarray) -> int:
     """The drawn point that lowers the sum of `closest` most. Lowers it."""
-    best, least, zero = 0, 1e300, np.float32(0)
+    best, least, zero = 0, np.finfo(np.float32).max, np.float32(0)
     for trial in range(len(drawn)):
         squares, norm, total = products[trial], norms[drawn[trial]], zero
         for point in range(len(norms)):

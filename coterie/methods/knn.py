@@ -21,7 +21,7 @@ TRAINING_ROUNDS = 4
 
 
 def knn(points: np.ndarray, count: int, seed: int, device: str = "cpu") -> tuple[np.ndarray, np.ndarray]:
-    """The indices and squared distances of each point's `count` nearest others (n - 1 at most), nearest first."""
+    """Each point's `count` nearest others (n - 1 at most) and their squared distances, nearest first."""
     points = np.ascontiguousarray(points, np.float32)
     count = min(count, len(points) - 1)
     found = _search(points, points, count + 1, np.random.default_rng(seed), device)

@@ -39,7 +39,7 @@ def _lower(scores: np.ndarray, first: int, found: np.ndarray, values: np.ndarray
 
 
 @njit(nogil=True, cache=True, inline="always")
-def _count_below(keys: np.ndarray, size: int, limit: int) -> int:
+def _count_below(keys: np.ndarray, size: int, limit: int) -> np.int32:
     below = np.int32(0)
     for place in range(size):
         below = np.int32(below + (keys[place] < np.int32(limit)))
@@ -63,7 +63,7 @@ def _bound(keys: np.ndarray, count: int) -> int:
 def _keep_smallest(scores: np.ndarray, found: np.ndarray, values: np.ndarray) -> None:
     """Each row's smallest scores and their columns, in rising order. Of equal scores the first wins.
 
-    Columns are dealt into lanes. Only the lanes with the lowest minima are read again, and few scores get ranked.
+    Columns are dealt into lanes. Only those with the lowest minima are read again, so few get ranked.
     """
     count, width = found.shape[1], scores.shape[1]
     lanes = min(width, 64 * (int(np.sqrt(width * count)) // 64 + 1))
@@ -96,7 +96,7 @@ def _keep_smallest(scores: np.ndarray, found: np.ndarray, values: np.ndarray) ->
 
 @njit(nogil=True, cache=True)
 def _rank(keys: np.ndarray, columns: np.ndarray, size: int, found: np.ndarray) -> None:
-    """Put the columns of the lowest keys in order, by counting. Padding lets the count run on whole vectors."""
+    """Put the columns of the lowest keys in order, by counting. Padding fills whole vectors."""
     padded = -(-size // 64) * 64
     keys[size:padded], found[:] = np.iinfo(np.int32).max, -1
     for entry in range(size):
@@ -144,7 +144,7 @@ def nearest(
 
 
 @njit(nogil=True, cache=True, fastmath=True, inline="always")
-def square_between(first: np.ndarray, row: int, second: np.ndarray, other: int) -> float:
+def square_between(first: np.ndarray, row: int, second: np.ndarray, other: int | np.uint32) -> np.float32:
     square = np.float32(0)
     for column in range(first.shape[1]):
         gap = first[row, column] - second[other, column]

@@ -1,4 +1,4 @@
-"""`softmod`: a GCN trained on soft modularity, around centres that Louvain finds. Equations are the paper's."""
+"""`softmod`: a GCN trained on soft modularity, around centres that Louvain finds."""
 
 from typing import Any, Literal
 
@@ -67,7 +67,7 @@ def train(
     checkpoint: Checkpoint = NO_CHECKPOINT,
     **settings: Any,
 ) -> Outputs:
-    """The weights, embedding and groups of the epoch with the lowest loss. Without groups, K-means makes them."""
+    """The weights, embedding and groups at the lowest loss. Without groups, K-means makes them."""
     with torch_on(device):
         from coterie.methods.softmod_training import Recipe, Training
 
@@ -94,7 +94,7 @@ def assign(embedding: np.ndarray, groups: np.ndarray, *, count: int, delta: floa
 
 
 def _find_groups(run: Runner, problem: Problem, options: Options) -> tuple[Any, int, list[str]]:
-    """The nodes behind each centre (None if Louvain cannot supply them), the number of centres, and notices."""
+    """The nodes behind each centre (None if Louvain finds too few), the number of centres, and notices."""
     notices, wanted = [], problem.k or 2
     for doubling in range(DOUBLINGS + 1):
         resolution = options.resolution * 2**doubling

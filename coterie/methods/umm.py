@@ -1,4 +1,4 @@
-"""`umm`: parameter-free convolution, a semantic and a structural encoder, then K-means. Nothing is trained."""
+"""`umm`: parameter-free convolution, a semantic and a structural encoder, then K-means."""
 
 import numpy as np
 from pydantic import Field

@@ -1,6 +1,6 @@
 """UMAP's stochastic gradient descent, arranged so that threads change nothing.
 
-In an epoch a point moves only itself, and sees the others where the last epoch left them. Its negative samples
+A block of points moves only its own, and sees all others where the last epoch left them. Negative samples
 come from a shuffled pool that is stored by columns, so that a run of points meets a run of samples in step.
 """
 
@@ -24,7 +24,7 @@ DROPPED_BITS = 16
 
 
 def force_tables(a: float, b: float) -> np.ndarray:
-    """Attraction and repulsion per unit of offset, looked up by the leading bits of a float32 squared distance."""
+    """Attraction and repulsion per unit of offset, by the leading bits of a float32 squared distance."""
     bits = (np.arange(2 ** (31 - DROPPED_BITS), dtype=np.uint32) << DROPPED_BITS) + 2 ** (DROPPED_BITS - 1)
     squares = (
         np.minimum(bits, np.float32(1e30).view(np.uint32)).view(np.float32).clip(1e-30).astype(np.float64)
@@ -46,31 +46,40 @@ def _attract(
     moved: np.ndarray,
 ) -> None:
     """A link of weight w acts in a share w of the epochs, with a double step for its two directions."""
-    due = np.empty(indptr[first + len(moved)] - indptr[first] + 1, np.uint32)
-    ends, count = np.empty(len(moved), np.int64), 0
-    for row in range(len(moved)):
-        for entry in range(np.uint64(indptr[first + row]), np.uint64(indptr[first + row + 1])):
-            due[count] = indices[entry]
-            count += int(weights[entry] * (epoch + 1)) > int(weights[entry] * epoch)
-        ends[row] = count
-    start, step = 0, np.float32(2 * rate)
-    for row in range(len(moved)):
-        for column in range(layout.shape[1]):
+    size, width = moved.shape
+    due, count = np.empty((indptr[first + size] - indptr[first] + 1, 2), np.uint32), 0
+    for row in range(size):
+        for column in range(width):
             moved[row, column] = layout[first + row, column]
-        for entry in range(start, ends[row]):
-            other = due[entry]
-            square = np.float32(square_between(moved, row, layout, other))
-            force = table[square.view(np.uint32) >> DROPPED_BITS]
-            for column in range(layout.shape[1]):
-                pull = force * (layout[other, column] - moved[row, column])
-                moved[row, column] += step * min(max(pull, -LIMIT), LIMIT)
-        start = ends[row]
+        for entry in range(np.uint64(indptr[first + row]), np.uint64(indptr[first + row + 1])):
+            other, weight = indices[entry], weights[entry]
+            due[count, 0], due[count, 1] = row, other
+            count += (int(weight * (epoch + 1)) > int(weight * epoch)) & (
+                (other < first) | (other > first + row)
+            )
+    step = np.float32(2 * rate)
+    for link in range(count):
+        row, other = due[link, 0], np.int64(due[link, 1])
+        inside = first <= other < first + size
+        ends, end = (moved, np.uint32(other - first)) if inside else (layout, np.uint32(other))
+        force = table[np.float32(square_between(moved, row, ends, end)).view(np.uint32) >> DROPPED_BITS]
+        for column in range(width):
+            pull = step * min(max(force * (ends[end, column] - moved[row, column]), -LIMIT), LIMIT)
+            moved[row, column] += pull
+            if inside:
+                moved[end, column] -= pull
 
 
 @njit(nogil=True, cache=True, fastmath=True)
 def _repel(
-    moved: np.ndarray, pool: np.ndarray, offsets: np.ndarray, steps: np.ndarray, table: np.ndarray
+    moved: np.ndarray,
+    pool: np.ndarray,
+    rows: np.ndarray,
+    offsets: np.ndarray,
+    steps: np.ndarray,
+    table: np.ndarray,
 ) -> None:
+    """`rows` says where in `moved` each point of the pool is, so that no point pushes itself."""
     width = moved.shape[1]
     run, forces = np.zeros((width, RUN), np.float32), np.empty(RUN, np.float32)
     bits, paces = forces.view(np.uint32), np.zeros(RUN, np.float32)
@@ -88,7 +97,8 @@ def _repel(
                     gap = run[column, point] - pool[column, np.uint64(offset + point)]
                     forces[point] += gap * gap
             for point in range(RUN):
-                forces[point] = table[bits[point] >> DROPPED_BITS]
+                itself = rows[np.uint64(offset + point)] == first + point
+                forces[point] = table[bits[point] >> DROPPED_BITS] * np.float32(not itself)
             for column in range(width):
                 for point in range(RUN):
                     push = forces[point] * (run[column, point] - pool[column, np.uint64(offset + point)])
@@ -107,7 +117,7 @@ def lay_out(
     seed: int,
     checkpoint: Checkpoint,
 ) -> np.ndarray:
-    """Descend the cross-entropy between the links and the layout's similarities, at a rate that falls to 0."""
+    """Descend the cross-entropy between the links and the layout, at a rate that falls to 0."""
     attraction, repulsion = force_tables(*curve)
     # Every point draws equally many negatives, each weighted to stand for its share of those that are due.
     shares = links.sum(axis=1) * np.float32(NEGATIVES_PER_LINK / DRAWS)
@@ -122,7 +132,8 @@ def lay_out(
         )
         drawn = np.resize(random.choice(size, min(size, POOL), replace=False), min(size, POOL) + RUN)
         offsets = random.integers(min(size, POOL), size=((part.stop - part.start) // RUN + 1, DRAWS))
-        _repel(moved[part], np.ascontiguousarray(layout[drawn].T), offsets, rate * shares[part], repulsion)
+        pool = np.ascontiguousarray(layout[drawn].T)
+        _repel(moved[part], pool, drawn - part.start, offsets, rate * shares[part], repulsion)
 
     def state(done: int) -> dict[str, np.ndarray]:
         return {"layout": layout.copy(), "epochs": np.array([done])}

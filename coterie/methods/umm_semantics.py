@@ -48,7 +48,7 @@ def _strengths(distances: np.ndarray) -> np.ndarray:
 
 @cache
 def fit_curve(min_distance: float) -> tuple[float, float]:
-    """The a and b at which 1 / (1 + a·d²ᵇ) is closest to 1 up to `min_distance` and to exponential decay beyond."""
+    """The a and b at which 1 / (1 + a·d²ᵇ) best fits 1 up to `min_distance` and exponential decay beyond."""
     from scipy.optimize import curve_fit
 
     distances = np.linspace(0, 3, 300)
