@@ -54,7 +54,8 @@ def _check_schedule(entry: Entry, where: str) -> None:
             CronSim(entry.schedule, datetime.now())
         except CronSimError as error:
             raise InputError(
-                f"{where}: the schedule {entry.schedule!r} is neither cron ({error}) nor an interval such as '30s'."
+                f"{where}: the schedule {entry.schedule!r} is neither cron ({error}) "
+                "nor an interval such as '30s'."
             ) from None
 
 

@@ -1,4 +1,4 @@
-"""Real services on loopback, for tests. Each runs in processes of its own, which end with the `with` block."""
+"""Real services on loopback, for tests. Their processes end with the `with` block."""
 
 import os
 import socket
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import httpx
 import psutil
 
-PATIENCE = 180
+PATIENCE = int(os.environ.get("COTERIE_TEST_PATIENCE", 180))
 
 
 def wait_for(condition, what, seconds=PATIENCE):
@@ -37,7 +37,7 @@ def is_alive(process):
 
 
 class Process(psutil.Popen):
-    """`python -m ARGUMENTS`, with `env` added to the environment. Leaving the block kills it and its offspring."""
+    """`python -m ARGUMENTS`, with `env` added. Leaving the block kills it and its offspring."""
 
     def __init__(self, *arguments, env=None, cwd=None):
         self._folder = tempfile.TemporaryDirectory()

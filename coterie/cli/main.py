@@ -27,7 +27,7 @@ def build_parser() -> ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Without `argv`, the process is ours: SIGTERM acts like Ctrl-C, and a flow's threads cannot delay its end."""
+    """Without `argv` the process is ours: SIGTERM acts like Ctrl-C, and no thread can delay its end."""
     if argv is not None:
         return _dispatch(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,7 +1,8 @@
 """Starts flows from Python or the command line, with everything that they need."""
 
+import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike, fspath
 from typing import Any
@@ -19,9 +20,10 @@ def launched(progress: Progress | None = None, *warm_up: str) -> Iterator[None]:
     start_early()
     from coterie.flows.session import open_session
 
-    for module in ("coterie.flows.many", *warm_up):
-        with suppress(ImportError):
-            import_module(module)
+    for module in ("polars", "coterie.flows.many", *warm_up):
+        import_module(module)
+    # Importing polars leaves Ctrl-C unable to wake a main thread that waits for other threads.
+    signal.siginterrupt(signal.SIGINT, True)
     with quiet(), prefect_api(), open_session(progress):
         yield
 
@@ -45,7 +47,7 @@ def run(
 ) -> Any:
     """The flow behind `coterie run`, with its flags as keywords. `set` is a dict.
 
-    Returns a `RunResult`. With `config`, returns a list with a `RunResult` or a `RunFailure` for each network.
+    Returns a `RunResult`. With `config`, a list with a `RunResult` or a `RunFailure` for each network.
     """
     if config is None:
         return run_job(Job.parse(flags if input is None else {"input": input, **flags}, "run"))

@@ -1,4 +1,4 @@
-"""The Prefect API that flows report to: the user's own if one is configured, and otherwise one that we start."""
+"""The Prefect API that flows report to: the user's own if one is configured, or else one that we start."""
 
 import atexit
 import logging
@@ -7,13 +7,15 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from http.client import HTTPConnection
 from typing import NoReturn
 from urllib.request import getproxies
 
+from prefect.context import FlowRunContext
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from coterie.errors import CoterieError
@@ -27,6 +29,7 @@ SERVER_SETTINGS = {
     # Smaller batches fall behind a fast flow, and the rest is lost when the server stops.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "10000",
 }
+_last_url: str | None = None
 
 
 class Server:
@@ -89,6 +92,25 @@ class Server:
         finally:
             connection.close()
 
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Start the server again whenever it dies."""
+        ended = threading.Event()
+
+        def watch() -> None:
+            while not ended.wait(1):
+                if self.process.poll() is not None:
+                    with suppress(CoterieError):
+                        self.start()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            watcher.join()
+
     def stop(self) -> None:
         try:
             self.process.communicate(timeout=20)
@@ -125,9 +147,14 @@ def exit_now(status: int) -> NoReturn:
         os._exit(status)
 
 
+def _needs_server() -> bool:
+    """Inside the user's own flow there is an API, even if none is configured."""
+    return not get_current_settings().api.url and FlowRunContext.get() is None
+
+
 def start_early() -> None:
     """Let the embedded server, if one is needed, start while this process imports the rest."""
-    if not get_current_settings().api.url:
+    if _needs_server():
         _embedded()
 
 
@@ -153,14 +180,18 @@ def api_fault() -> str | None:
 @contextmanager
 def prefect_api() -> Iterator[None]:
     """The embedded server lasts as long as this process, so later runs in it start at once."""
-    if not get_current_settings().api.url:
-        if _embedded().process.poll() is not None:
-            _embedded().start()
-        with reporting_to(_embedded()):
-            yield
-    elif fault := api_fault():
-        raise CoterieError(fault)
-    else:
+    global _last_url
+    with ExitStack() as stack:
+        if _needs_server():
+            if _embedded().process.poll() is not None:
+                _embedded().start()
+            stack.enter_context(reporting_to(_embedded()))
+        elif fault := api_fault():
+            raise CoterieError(fault)
+        # Prefect's senders of task runs and logs stay with the first API that they met, until drained.
+        if _last_url not in (None, url := get_current_settings().api.url):
+            flush_history()
+        _last_url = url
         yield
 
 

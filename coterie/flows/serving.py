@@ -68,10 +68,15 @@ class Dispatcher:
     """Starts the runs that are due, one at a time for each network."""
 
     def __init__(
-        self, client: SyncPrefectClient, runs: Runs, config: str, say: Callable[[str], None]
+        self,
+        client: SyncPrefectClient,
+        runs: Runs,
+        config: str,
+        networks: dict[UUID, str],
+        say: Callable[[str], None],
     ) -> None:
         self.client, self.runs, self.config, self.say = client, runs, config, say
-        self.networks: dict[UUID, str] = {}
+        self.networks = networks
         self._busy: dict[UUID, tuple[UUID, Future]] = {}
         self._last_words: dict[UUID | None, str] = {}
 
@@ -91,10 +96,13 @@ class Dispatcher:
         for run in due:
             self._take(FlowRun.model_validate(run, from_attributes=True))
 
+    def _under_way(self) -> list[FlowRun]:
+        ours = DeploymentFilter.model_validate({"id": {"any_": list(self.networks)}})
+        return self.client.read_flow_runs(deployment_filter=ours, flow_run_filter=UNDER_WAY)
+
     def _tidy(self, alive: dict[UUID, Future]) -> None:
         """Pass on cancellations, and close the runs that a kill or an outage has left open."""
-        ours = DeploymentFilter.model_validate({"id": {"any_": list(self.networks)}})
-        for run in self.client.read_flow_runs(deployment_filter=ours, flow_run_filter=UNDER_WAY):
+        for run in self._under_way():
             cancelling = run.state_type == "CANCELLING"
             if run.id not in alive:
                 state = Cancelled() if cancelling else Crashed(message="The run or its server was killed.")
@@ -115,10 +123,9 @@ class Dispatcher:
             self.client.set_flow_run_state(run.id, skipped)
 
     def close(self) -> None:
-        with suppress(HTTPError, ObjectNotFound):
-            for run, future in self._busy.values():
-                if not future.done() or future.cancelled():
-                    self.client.set_flow_run_state(run, Cancelled(message="Stopped serving."), force=True)
+        with suppress(HTTPError, ObjectNotFound), temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}):
+            for run in self._under_way():
+                self.client.set_flow_run_state(run.id, Cancelled(message="Stopped serving."), force=True)
             for deployment in self.networks:
                 self.client.pause_deployment(deployment)
 
@@ -153,27 +160,22 @@ def serve(config: str, port: int, say: Callable[[str], None]) -> None:
             stack.callback(server.stop)
             stack.callback(flush_history)
             stack.enter_context(reporting_to(server))
+            stack.enter_context(server.kept_alive())
         client = stack.enter_context(get_client(sync_client=True))
+        networks = {_deploy(client, config, network, entry): network for network, entry in entries.items()}
         runs = Runs(stack.enter_context(open_session()))
-        dispatcher = Dispatcher(client, runs, config, say)
-        # The runs keep their retries. This loop must not wait in them for a server that only it can restart.
-        stack.enter_context(temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}))
+        dispatcher = Dispatcher(client, runs, config, networks, say)
         stack.callback(dispatcher.close)
         stack.enter_context(runs)
-        for network, entry in entries.items():
-            dispatcher.networks[_deploy(client, config, network, entry)] = network
         say(f"Prefect: {server.address if server else redact(str(url))}")
         for network, entry in entries.items():
             say(f"  {network}: {_timing(entry)}")
-        _keep_going(dispatcher, server)
+        _keep_going(dispatcher)
 
 
-def _keep_going(dispatcher: Dispatcher, server: Server | None) -> None:
+def _keep_going(dispatcher: Dispatcher) -> None:
     away = False
     while True:
-        if server and server.process.poll() is not None:
-            server.start()
-            server.wait()
         try:
             dispatcher.check()
         except ObjectNotFound:
@@ -184,4 +186,5 @@ def _keep_going(dispatcher: Dispatcher, server: Server | None) -> None:
         else:
             if away:
                 dispatcher.tell(None, "Prefect's API answers again.")
+            away = False
         time.sleep(SECONDS_BETWEEN_CHECKS)

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import dask
 from distributed import Client, Future, LocalCluster
+from distributed.comm import get_address_host_port
 
 from coterie.errors import CoterieError
 from coterie.methods.parallel import cores
@@ -113,6 +114,8 @@ def _embedded() -> Iterator[Client]:
 
 def _connected(scheduler: str) -> Client:
     try:
+        # A client that fails on a malformed address complains later, when it is collected.
+        get_address_host_port(scheduler)
         return Client(scheduler, set_as_default=False, timeout=SECONDS_TO_CONNECT)
     except (OSError, ValueError):
         raise CoterieError(

@@ -1,0 +1,135 @@
+"""`coterie serve`, as a process."""
+
+import signal
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+
+from coterie import Store
+from coterie.synthetic import regroup
+from tests.operations.tools import EDGES, GROUPS, Api, finished, listeners, write_edges
+from tests.services import PATIENCE, Process, free_port, wait_for
+
+
+@contextmanager
+def serving(folder, env, port=0):
+    with Process("coterie", "serve", "--port", port, env=env, cwd=folder) as process:
+        process.wait_until(lambda: "Prefect: " in process.out, "it served")
+        yield process
+
+
+def configure(folder, **schedules):
+    tables = [
+        f'[networks.{name}]\ninput = "{name}.csv"\n{schedule}\n' for name, schedule in schedules.items()
+    ]
+    (folder / "coterie.toml").write_text("".join(tables))
+
+
+def grow(folder, newcomers):
+    groups = np.append(GROUPS, [0] * newcomers)
+    write_edges(folder / "forum.csv", regroup(EDGES, GROUPS, groups, mixing=0.05))
+
+
+def test_the_schedule_follows_the_input_and_outlives_kills(tmp_path, home, probe):
+    configure(tmp_path, forum='schedule = "1s"')
+    write_edges(tmp_path / "forum.csv")
+    port, store, env = free_port(), Store(tmp_path / "communities"), probe.env | {"PREFECT_HOME": home}
+    api = Api(f"http://127.0.0.1:{port}/api")
+
+    def await_version(process, version):
+        process.wait_until(lambda: f"forum@{version}" in process.out, f"version {version} came")
+        assert store.versions("forum")[-1] == version
+
+    def await_recorded_run(process, after):
+        def recorded():
+            runs = [run for run in api.runs("forum", "Completed") if run["start_time"] > after["start_time"]]
+            return any(task["state_name"] == "Cached" for run in runs[-3:] for task in api.tasks(run))
+
+        process.wait_until(recorded, "the history went on")
+
+    with serving(tmp_path, env, port) as process:
+        await_version(process, 1)
+        grow(tmp_path, 2)
+        await_version(process, 2)
+        both = store.labels("forum", 1).join(store.labels("forum", 2), on="node")
+        assert len(both) == len(GROUPS) and both["community"].equals(both["community_right"])
+        assert "Another `coterie serve`" in finished("coterie", "serve", env=env, cwd=tmp_path, status=1)[1]
+        assert listeners(process) == {"127.0.0.1"}
+
+        # Prefect's server alone is killed, in the middle of a run.
+        probe.stall(process)
+        [caught] = api.runs("forum", "Running")
+        [server] = [each for each in process.children() if "coterie.flows.server_process" in each.cmdline()]
+        server.kill()
+        probe.gate.unlink()
+        grow(tmp_path, 4)
+        await_version(process, 3)
+        await_recorded_run(process, caught)
+
+        probe.stall(process)
+        [caught] = api.runs("forum", "Running")
+        assert process.err == ""
+        process.kill_family()
+
+    probe.gate.unlink()
+    grow(tmp_path, 6)
+    with serving(tmp_path, env, port) as process:
+        await_version(process, 4)
+        assert caught["id"] in [run["id"] for run in api.runs("forum", "Crashed")]
+        await_recorded_run(process, caught)
+        probe.stall(process)
+        process.family()
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE) == 0
+        assert process.family() == [] and process.err == ""
+    assert probe.hosts() == {"127.0.0.1"}
+
+
+def test_runs_on_the_users_server_never_overlap_and_cost_little(tmp_path, api, probe):
+    configure(tmp_path, steady='schedule = "1s"', broken='schedule = "1d"', daily='schedule = "0 6 * * *"')
+    write_edges(tmp_path / "steady.csv")
+    with serving(tmp_path, probe.env | api.env) as process:
+        assert api.url in process.out
+        process.wait_until(lambda: "Nothing new: steady@1" in process.out, "a second run ended")
+        [failed] = wait_for(lambda: api.runs("broken", "Failed"), "the failure")
+        assert "broken.csv" in failed["state"]["message"]
+        upcoming = wait_for(lambda: api.runs("daily", "Scheduled"), "the cron schedule")
+        assert all("T06:00:00" in run["expected_start_time"] for run in upcoming)
+
+        # An unchanged input starts no process, and computes and stores nothing.
+        stored = set((tmp_path / "communities" / "artifacts").rglob("*"))
+        done = len(api.runs("steady", "Completed"))
+        wait_for(lambda: process.family() and len(api.runs("steady", "Completed")) > done + 1, "more runs")
+        assert process.family() == [process]
+        assert stored and stored == set((tmp_path / "communities" / "artifacts").rglob("*"))
+        run = api.runs("steady", "Completed")[-1]
+        wait_for(lambda: {"evaluate": "Cached"}.items() <= stages(api, run).items(), "the task runs")
+        assert {name for name, state in stages(api, run).items() if state == "Completed"} == {"fetch"}
+        assert process.out.count("Nothing new") == 1
+
+        probe.stall(process)
+        skipped = len(api.runs("steady", "Skipped"))
+        wait_for(lambda: len(api.runs("steady", "Skipped")) > skipped + 1, "runs to fall due")
+        [slow] = api.runs("steady", "Running")
+
+        api.post(f"flow_runs/{slow['id']}/set_state", state={"type": "CANCELLING"})
+        skipped = len(api.runs("steady", "Skipped"))
+        wait_for(lambda: len(api.runs("steady", "Skipped")) > skipped + 2, "serve to notice")
+        probe.gate.unlink()
+        process.wait_until(lambda: "steady was stopped" in process.out, "the run stopped")
+        assert [run["id"] for run in api.runs("steady", "Cancelled")] == [slow["id"]]
+
+        probe.stall(process)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == 0 and process.err == ""
+    started = [run for run in api.runs("steady", "Completed", "Cancelled") if run["start_time"]]
+    assert all(earlier["end_time"] <= later["start_time"] for earlier, later in pairwise(started))
+    assert api.runs("steady", "Running", "Pending") == []
+    assert [
+        each["paused"] for each in api.find("deployments", deployments={"name": {"any_": ["daily"]}})
+    ] == [True]
+
+
+def stages(api, run):
+    return {task["name"].rpartition("-")[0]: task["state_name"] for task in api.tasks(run)}
