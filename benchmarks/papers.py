@@ -136,7 +136,7 @@ def stock_umm(adjacency, k, rounds, dimensions, semantic_dimensions, structural_
     points = left * strengths
     for _ in range(rounds):
         points = (points + walk @ points) / 2
-        points = normalize(points - points.mean(axis=0))
+        points = normalize(points - 0.5 * points.mean(axis=0))
     with warnings.catch_warnings(action="ignore"):
         points = UMAP(n_components=semantic_dimensions, learning_rate=0.1).fit_transform(points)
     for _ in range(structural_rounds):

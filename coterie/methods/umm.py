@@ -22,7 +22,7 @@ class Options(Model):
     propagation: bool = Field(True, description="run the parameter-free convolution (PFGC)")
     rounds: int = Field(10, ge=1, le=1000, description="rounds of convolution (the paper's k)")
     self_weight: float = Field(0.5, ge=0, le=1, description="the share that a node keeps in a round (Eq. 7)")
-    centring: float = Field(1.0, ge=0, le=1, description="the share of the mean that a round removes (λ)")
+    centring: float = Field(0.5, ge=0, le=1, description="the share of the mean that a round removes (λ)")
     semantic: bool = Field(True, description="run the semantic encoder (UMAP)")
     semantic_dimensions: int | None = Field(
         None, ge=1, le=256, description="UMAP's dimensions (the paper's n); unset, the SVD's rank up to 16"
