@@ -100,7 +100,9 @@ def _label_periods(publisher: Publisher, tables: Outputs, calendar: Calendar) ->
         run.progress.period(run.network, period.name, number, len(periods))
         bounds = {"start": period.start and period.start.isoformat(), "end": period.end.isoformat()}
         window = run(cut_window, *map(tables.get, WINDOW_TABLES), **bounds)
-        window |= {"notices": [*tables["notices"], *window["notices"]]}
+        window |= {
+            "notices": [*tables["notices"], *(f"In {period.name}: {each}" for each in window["notices"])]
+        }
         result = publisher.settle(window, [*ingestion, run.records[-1]], period)
     result.notices.append(f"The period {unfinished} is not finished, so it is not published.")
     return result

@@ -27,12 +27,12 @@ class Options(Model):
     dimensions: int = Field(128, ge=2, le=2048, description="axes kept from the features")
     decay: float = Field(0.8, gt=0, le=1, description="the weight of each further hop")
     depth: int | None = Field(None, ge=0, le=1000, description="hops; by default, as many as still matter")
-    variance: float = Field(0.9, gt=0, le=1, description="the share of variance that the embedding keeps")
+    variance: float = Field(0.8, gt=0, le=1, description="the share of variance that the embedding keeps")
     neighbours: int | None = Field(
         None, ge=1, le=500, description="by default 2% of the nodes, within 10 to 50"
     )
     resolution: float | None = Field(None, gt=0, description="by default, the most typical of four")
-    epochs: int = Field(30, ge=0, description="training steps")
+    epochs: int = Field(40, ge=0, description="training steps")
     rate: float = Field(0.01, gt=0, description="Adam's learning rate")
     temperature: float = Field(10.0, gt=0, description="the sharpness of the soft memberships")
 

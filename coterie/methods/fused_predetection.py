@@ -22,7 +22,7 @@ from coterie.methods.stage import Outputs, Shards, sharded
 SAMPLES, SAMPLE_SIZE = 4, 4000
 RESOLUTIONS = (0.62, 0.47, 0.35, 0.27)
 # Broad communities are real if they have this modularity on the edges that run between fine ones.
-NESTED, NESTED_IF_FITTED_TO_THOSE_EDGES = 0.12, 0.3
+NESTED = 0.12
 # From this mean margin on, the embedding alone tells communities apart.
 SEPARATED = 0.45
 
@@ -103,4 +103,4 @@ def follow_edges(adjacency: sparse.csr_array, *, seed: int) -> Outputs:
     """The same choice of scale, by the edges alone."""
     level = as_level(adjacency)
     fine, broad = fit_communities(level, seed), maximise(level, 1.0, seed, passes=LEIDEN_PASSES)
-    return {"labels": broad if nestedness(adjacency, fine, broad) > NESTED_IF_FITTED_TO_THOSE_EDGES else fine}
+    return {"labels": broad if nestedness(adjacency, fine, broad) > NESTED else fine}

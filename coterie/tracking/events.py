@@ -9,6 +9,8 @@ from coterie.tracking.ids import overlaps, sizes_of
 
 # A birth or a death names the communities that gave or took at least this share of its members.
 NOTABLE_SHARE = 0.1
+# A part that is smaller than this share of the community it leaves or joins is only born, or dies.
+MIN_PART = 0.05
 
 
 class Event(NamedTuple):
@@ -28,10 +30,10 @@ def find_events(earlier: np.ndarray, ids: np.ndarray, before: dict[int, int]) ->
     parts, absorbed, partners = defaultdict(list), defaultdict(list), defaultdict(list)
     explained = set()
     for old, new, nodes in zip(*(column.tolist() for column in overlaps(earlier, ids)), strict=True):
-        if new not in before and 2 * nodes > after[new]:
+        if new not in before and 2 * nodes > after[new] and nodes >= MIN_PART * before[old]:
             parts[old].append(new)
             explained.update((old, new))
-        elif old not in after and 2 * nodes > before[old]:
+        elif old not in after and 2 * nodes > before[old] and nodes >= MIN_PART * after[new]:
             absorbed[new].append(old)
             explained.update((old, new))
         elif old != new:

@@ -1,15 +1,16 @@
-"""Reruns: start from the earlier labels, and take over from a fresh solution only what is really better.
+"""Reruns: start from the earlier labels, and change them only where that is really better.
 
 Every move has a case for it (ties to the new community, and what chance expects in the old one) and a case
-against it (the reverse). Their difference is the gain in modularity. A node or group leaves its earlier
-community only if the case for is `1 + inertia` times the case against.
+against it (the reverse). Their difference is the gain in modularity. A node or a group leaves its earlier
+community if the case is clear, or if the gain pays a toll for each node that changes its id. The toll is
+lowered until the result is nearly as good as a fresh solution.
 """
 
 import numpy as np
 from numba import njit
 from scipy import sparse
 
-from coterie.methods.louvain_kernels import MIN_GAIN, tally
+from coterie.methods.louvain_kernels import MIN_GAIN, refine, tally
 from coterie.methods.modularity import (
     Level,
     aggregate,
@@ -24,12 +25,15 @@ from coterie.methods.stage import Outputs
 from coterie.tracking.ids import inherit, sizes_of
 
 FREE = -1
-# Tried in turn, until the result is near enough to the fresh solution.
-INERTIAS = (1.0, 0.5, 0.25, 0.1, 0.0)
+MAX_SWEEPS = 100
+# A case is clear when it is this many times the case against.
+CLEAR = 8.0
+# Less will do for a group whose ties or features have changed by this share.
+UPHEAVAL, CLEAR_AFTER_UPHEAVAL, MIN_GROUP = 0.1, 1.5, 5
+# As shares of the mean degree.
+TOLLS = (*(0.12 * 0.8**step for step in range(12)), 0.0)
 # How far the modularity may lie below a fresh solution's. Embeddings vary more from seed to seed.
-SHORTFALL, SHORTFALL_WITH_EMBEDDING = 0.01, 0.05
-# A group whose ties and features changed by less than this share needs far stronger reasons to move.
-UPHEAVAL, CALM_INERTIA = 0.1, 8.0
+SHORTFALL, SHORTFALL_WITH_EMBEDDING = 0.017, 0.05
 
 
 @njit(nogil=True, cache=True)
@@ -39,8 +43,10 @@ def _settle(
     weights: np.ndarray,
     degrees: np.ndarray,
     labels: np.ndarray,
+    homes: np.ndarray,
     targets: np.ndarray,
-    inertia: np.ndarray,
+    clear: np.ndarray,
+    tolls: np.ndarray,
     waiting: np.ndarray,
     penalty: float,
 ) -> None:
@@ -49,23 +55,31 @@ def _settle(
     volumes, ties, seen = np.zeros(bound), np.zeros(bound), np.empty(bound + 1, np.uint32)
     for node, label in enumerate(labels):
         volumes[label] += degrees[node]
-    homes = labels.copy()
-    while waiting.any():
+    for _ in range(MAX_SWEEPS):
         for node in np.flatnonzero(waiting):
             waiting[node] = False
             count = tally(node, indptr, indices, weights, labels, ties, seen, 0)
-            here, price = np.int64(labels[node]), penalty * degrees[node]
-            best = targets[node]
+            here, price, best = np.int64(labels[node]), penalty * degrees[node], targets[node]
             if best == FREE:
                 best, best_gain = here, -np.inf
                 for community in seen[:count]:
-                    if community != here and ties[community] - price * volumes[community] > best_gain:
-                        best, best_gain = community, ties[community] - price * volumes[community]
-            case_for = ties[best] + price * (volumes[here] - degrees[node])
-            case_against = (ties[here] + price * volumes[best]) * (1 + inertia[node] * (here == homes[node]))
+                    gain = (
+                        ties[community]
+                        - price * volumes[community]
+                        + tolls[node] * (community == homes[node])
+                    )
+                    if community != here and gain > best_gain:
+                        best, best_gain = community, gain
+            against = ties[here] + price * volumes[best]
+            gain = ties[best] + price * (volumes[here] - degrees[node]) - against
+            needed = 0.0
+            if here == homes[node]:
+                needed = min(tolls[node], (clear[node] - 1) * against)
+            elif best == homes[node]:
+                needed = -min(tolls[node], (clear[node] - 1) * (against + gain))
             for community in seen[:count]:
                 ties[community] = 0
-            if best != here and case_for > case_against + MIN_GAIN * degrees[node]:
+            if best != here and gain > needed + MIN_GAIN * degrees[node]:
                 labels[node] = best
                 volumes[here] -= degrees[node]
                 volumes[best] += degrees[node]
@@ -73,47 +87,88 @@ def _settle(
                     waiting[neighbour] = True
 
 
-class _Rerun:
-    """Earlier communities, cut into the pieces that a fresh solution would send elsewhere."""
+def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A label for each combination of the two."""
+    return np.unique(first.astype(np.int64) * (int(second.max()) + 2) + second, return_inverse=True)[
+        1
+    ].astype(np.uint32)
 
+
+class _Rerun:
     def __init__(
         self, level: Level, fresh: np.ndarray, earlier: np.ndarray, change: np.ndarray, resolution: float
     ) -> None:
-        self.level, self.change, self.new = level, change, earlier < 0
-        self.penalty = resolution / level.degrees.sum()
-        homes = np.where(self.new, -1, np.unique(earlier, return_inverse=True)[1])
-        heirs = inherit(homes, fresh, sizes_of(homes))
-        self.first_unused = int(homes.max()) + 1
+        self.level, self.change, self.penalty = level, change, resolution / level.degrees.sum()
+        self.homes = np.where(earlier < 0, -1, np.unique(earlier, return_inverse=True)[1])
+        heirs = inherit(self.homes, fresh, sizes_of(self.homes))
+        self.first_unused = int(self.homes.max()) + 1
         heirs[heirs < 0] = self.first_unused + np.arange(np.count_nonzero(heirs < 0))
-        self.targets = heirs[fresh]
-        self.start = np.where(self.new, self.targets, homes)
-        _, self.leaders, pieces = np.unique(
-            homes * len(heirs) + fresh, return_index=True, return_inverse=True
+        self.proposed = heirs[fresh]
+
+    def _move(
+        self,
+        labels: np.ndarray,
+        groups: np.ndarray | None,
+        targets: np.ndarray | int,
+        clear: np.ndarray | float,
+        toll: float,
+        awake: np.ndarray,
+    ) -> np.ndarray:
+        """One round on single nodes, or on groups whose members agree in all the per-node arguments."""
+        level, members = self.level, np.arange(len(labels))
+        if groups is None:
+            groups = members
+        else:
+            level, members = (
+                aggregate(level, unsigned(groups), int(groups.max()) + 1),
+                np.empty(groups.max() + 1, np.int64),
+            )
+            members[groups] = np.arange(len(labels))
+        moved, homes = labels[members].astype(np.uint32), self.homes[members]
+        targets, clear = (np.broadcast_to(each, len(labels))[members] for each in (targets, clear))
+        tolls = np.bincount(groups, self.homes >= 0) * toll * self.level.degrees.mean()
+        _settle(*level, moved, homes, targets, clear, tolls, np.bincount(groups, awake) > 0, self.penalty)
+        return moved[groups]
+
+    def take_over(self, toll: float, openings: bool) -> np.ndarray:
+        """Splits, merges and births: move the pieces that the fresh solution has elsewhere."""
+        new = self.homes < 0
+        start, pieces = np.where(new, self.proposed, self.homes), _pairs(self.homes, self.proposed)
+        opening = self.proposed >= self.first_unused
+        targets = np.where(new, FREE, np.where(opening & (not openings), start, self.proposed))
+        sizes = np.bincount(pieces)
+        calm = ((np.bincount(pieces, self.change) < UPHEAVAL * sizes) | (sizes < MIN_GROUP))[pieces]
+        labels = self._move(
+            start, pieces, targets, np.where(calm, CLEAR, CLEAR_AFTER_UPHEAVAL), toll, np.ones(len(new))
         )
-        self.pieces = unsigned(pieces)
-        self.groups = aggregate(level, self.pieces, len(self.leaders))
-
-    def attempt(self, inertia: float, everywhere: bool, openings: bool) -> np.ndarray:
-        """Move whole pieces towards the fresh solution, and then single nodes wherever they fit."""
-        labels, targets, new = (each[self.leaders] for each in (self.start, self.targets, self.new))
-        sizes = np.bincount(self.pieces)
-        calm = np.bincount(self.pieces, self.change) < UPHEAVAL * sizes
-        reluctance = np.where(new, 0, np.where(calm & (not everywhere), CALM_INERTIA, inertia))
-        if not openings:
-            targets = np.where(targets >= self.first_unused, labels, targets)
-        moved, waiting = labels.astype(np.uint32), np.ones(len(labels), np.bool_)
-        _settle(*self.groups, moved, np.where(new, FREE, targets), reluctance, waiting, self.penalty)
-
         # A fresh community that only a minority of its members would found is noise.
-        founders = np.bincount(targets, sizes * (moved == targets))
-        stillborn = (targets >= self.first_unused) & (2 * founders < np.bincount(targets, sizes))[targets]
-        nodes = np.where(stillborn & ~new, labels, moved).astype(np.uint32)[self.pieces]
+        few = (2 * np.bincount(self.proposed, labels == self.proposed) < np.bincount(self.proposed))[
+            self.proposed
+        ]
+        return np.where(opening & few & ~new, start, labels)
 
-        displaced = self.new | (nodes != self.start)
-        waiting = displaced | (self.change > 0) | everywhere
-        anywhere = np.full(len(nodes), FREE, np.int64)
-        _settle(*self.level, nodes, anywhere, np.where(displaced, 0, inertia), waiting, self.penalty)
-        return nodes
+    def polish(self, labels: np.ndarray, toll: float, everywhere: bool) -> np.ndarray:
+        """Move single nodes, and then small close-knit groups, such as a hub with those that hang on it."""
+        awake = (self.change > 0) | (labels != self.homes) | everywhere
+        labels = self._move(labels, None, FREE, CLEAR, toll, awake)
+        if not everywhere:
+            return labels
+        order = np.argsort(self.level.degrees, kind="stable").astype(np.uint32)
+        groups = compact(refine(*self.level, _pairs(labels, self.homes), order, self.penalty))
+        labels = self._move(labels, groups, FREE, CLEAR, toll, awake)
+        return self._move(labels, None, FREE, CLEAR, toll, awake)
+
+    def reconnect(self, labels: np.ndarray) -> np.ndarray:
+        """A part that lost touch with its community joins a neighbour, or else stands alone."""
+        parts = split_disconnected(self.level, labels)
+        sizes = np.bincount(parts)
+        largest = np.zeros(labels.max() + 1, np.int64)
+        np.maximum.at(largest, labels, sizes[parts])
+        cut_off = sizes[parts] < largest[labels]
+        labels = np.where(cut_off, max(labels.max(), self.first_unused) + 1 + parts, labels)
+        return split_disconnected(
+            self.level, self._move(labels, parts, np.where(cut_off, FREE, labels), CLEAR, 0.0, cut_off)
+        )
 
 
 def reconcile(
@@ -130,21 +185,28 @@ def reconcile(
     device: str,
 ) -> Outputs:
     """`earlier` is each node's earlier id or -1, and `change` the share of its ties or features that changed."""
-    if (earlier >= 0).all() and not change.any():
+    if (
+        (earlier >= 0).all()
+        and not change.any()
+        and not (fixed_count and len(np.unique(earlier)) != fresh.max() + 1)
+    ):
         return {"labels": compact(np.unique(earlier, return_inverse=True)[1])}
     if not adjacency.nnz or (earlier < 0).all():
         return {"labels": fresh}
     level = as_level(adjacency if embedding is None else joint_graph(adjacency, embedding, 1.0, seed, device))
     yardstick = mixing(level, fresh)
-    resolution = resolution or yardstick.fitted_resolution()
+    if resolution is None:
+        # Above the cap, the largest community would shed its members.
+        largest_share = np.bincount(fresh, level.degrees).max() / level.degrees.sum()
+        resolution = min(yardstick.fitted_resolution(), 0.8 * yardstick.inside / largest_share)
     best = yardstick.modularity(resolution)
     enough = best - abs(best) * (SHORTFALL if embedding is None else SHORTFALL_WITH_EMBEDDING)
 
     rerun = _Rerun(level, fresh, earlier, change, resolution)
-    for inertia, everywhere in [(INERTIAS[0], False), *((each, True) for each in INERTIAS)]:
+    for toll, everywhere in [(TOLLS[0], False), *((each, True) for each in TOLLS)]:
         for openings in (True, False) if fixed_count else (True,):
-            labels = rerun.attempt(inertia, everywhere, openings)
-            labels = split_disconnected(level, labels) if connected else compact(labels)
+            labels = rerun.polish(rerun.take_over(toll, openings), toll, everywhere)
+            labels = rerun.reconnect(labels) if connected else compact(labels)
             right_count = not fixed_count or labels.max() == fresh.max()
             if right_count and mixing(level, labels).modularity(resolution) >= enough:
                 return {"labels": labels}
