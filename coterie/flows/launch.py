@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike, fspath
+from os.path import isdir
 from typing import Any
 
 from coterie.errors import InputError
@@ -28,15 +29,27 @@ def launched(progress: Progress | None = None, *warm_up: str) -> Iterator[None]:
         yield
 
 
+def _likely_imports(*jobs: Job) -> list[str]:
+    """Only a guess, since `auto` chooses once the input is read. A wrong one costs time and nothing else."""
+
+    def trains(job: Job) -> bool:
+        if job.method != "auto":
+            return job.method not in ("leiden", "louvain")
+        bundled = job.input.startswith("planetoid:") or job.input.endswith(".npz") or isdir(job.input)  # noqa: PTH112
+        return bool(job.k or job.features or job.feature_columns or bundled)
+
+    return ["torch"] if any(trains(job) for job in jobs if job.scheduler is None) else []
+
+
 def run_job(job: Job, progress: Progress | None = None) -> RunResult:
-    with launched(progress):
+    with launched(progress, *_likely_imports(job)):
         from coterie.flows.network import label_network
 
         return label_network(job)
 
 
 def run_jobs(jobs: list[Job], progress: Progress | None = None) -> list[RunResult | RunFailure]:
-    with launched(progress):
+    with launched(progress, *_likely_imports(*jobs)):
         from coterie.flows.many import label_all
 
         return label_all(jobs)

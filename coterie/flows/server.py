@@ -168,13 +168,19 @@ def reporting_to(server: Server) -> Iterator[None]:
         yield
 
 
-def api_fault() -> str | None:
+def _check_api() -> None:
+    from httpx import HTTPError, HTTPStatusError
     from prefect.client.orchestration import get_client
 
-    with get_client(sync_client=True) as client:
-        error = client.api_healthcheck()
-    url = redact(str(get_current_settings().api.url))
-    return error and f"Prefect's API at {url} does not answer. Start it, or unset PREFECT_API_URL."
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello()
+    except HTTPError as error:
+        fault = "does not answer. Start it, or unset PREFECT_API_URL."
+        if isinstance(error, HTTPStatusError) and error.response.status_code in (401, 403):
+            fault = "refuses the login. Check PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+        url = redact(str(get_current_settings().api.url))
+        raise CoterieError(f"Prefect's API at {url} {fault}") from None
 
 
 @contextmanager
@@ -186,8 +192,8 @@ def prefect_api() -> Iterator[None]:
             if _embedded().process.poll() is not None:
                 _embedded().start()
             stack.enter_context(reporting_to(_embedded()))
-        elif fault := api_fault():
-            raise CoterieError(fault)
+        else:
+            _check_api()
         # Prefect's senders of task runs and logs stay with the first API that they met, until drained.
         if _last_url not in (None, url := get_current_settings().api.url):
             flush_history()

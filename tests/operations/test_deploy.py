@@ -1,15 +1,12 @@
 """The files in deploy/."""
 
 import re
-from pathlib import Path
 
 import yaml
 
 from coterie import Store
-from tests.operations.tools import finished, write_edges
+from tests.operations.tools import DEPLOY, finished, write_edges
 from tests.services import Process
-
-DEPLOY = Path(__file__).parents[2] / "deploy"
 
 
 def test_the_deployment_runs_through_a_process_work_pool(tmp_path, api, probe):

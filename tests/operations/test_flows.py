@@ -28,6 +28,12 @@ def test_stages_show_as_cached_and_metrics_as_artifacts(tmp_path, api):
         assert artifact["key"] == "metrics-shown" and table["modularity"] == result.metrics["modularity"]
 
 
+def test_an_api_that_refuses_the_login_is_named(tmp_path, cli, source):
+    source.faults = [401] * 3
+    with temporary_settings({PREFECT_API_URL: source.url}):
+        assert "refuses the login" in cli("run", write_edges(tmp_path / "net.csv"), status=1)
+
+
 def test_a_busy_source_is_retried_with_backoff(cli, source):
     source.faults = [503, 503]
     assert cli("run", source.url, "--json")["edges"] == len(EDGES)

@@ -8,7 +8,7 @@ import numpy as np
 
 from coterie import Store
 from coterie.synthetic import regroup
-from tests.operations.tools import EDGES, GROUPS, Api, finished, listeners, write_edges
+from tests.operations.tools import DEPLOY, EDGES, GROUPS, Api, finished, listeners, write_edges
 from tests.services import PATIENCE, Process, free_port, wait_for
 
 
@@ -86,7 +86,8 @@ def test_the_schedule_follows_the_input_and_outlives_kills(tmp_path, home, probe
     assert probe.hosts() == {"127.0.0.1"}
 
 
-def test_runs_on_the_users_server_never_overlap_and_cost_little(tmp_path, api, probe):
+def test_runs_on_the_users_server_never_overlap_and_cost_little(tmp_path, api, probe, source):
+    finished("alert", env=api.env | {"ALERT_WEBHOOK": source.url}, cwd=DEPLOY)
     configure(tmp_path, steady='schedule = "1s"', broken='schedule = "1d"', daily='schedule = "0 6 * * *"')
     write_edges(tmp_path / "steady.csv")
     with serving(tmp_path, probe.env | api.env) as process:
@@ -94,6 +95,8 @@ def test_runs_on_the_users_server_never_overlap_and_cost_little(tmp_path, api, p
         process.wait_until(lambda: "Nothing new: steady@1" in process.out, "a second run ended")
         [failed] = wait_for(lambda: api.runs("broken", "Failed"), "the failure")
         assert "broken.csv" in failed["state"]["message"]
+        wait_for(lambda: source.posts, "the alert")
+        assert source.posts == [{"text": f"Run {failed['name']}: {failed['state']['message']}"}]
         upcoming = wait_for(lambda: api.runs("daily", "Scheduled"), "the cron schedule")
         assert all("T06:00:00" in run["expected_start_time"] for run in upcoming)
 

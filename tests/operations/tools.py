@@ -1,3 +1,4 @@
+import json
 import os
 import threading
 import time
@@ -13,6 +14,7 @@ import psutil
 from coterie.synthetic import planted_edges, planted_features
 from tests.services import PATIENCE, Process
 
+DEPLOY = Path(__file__).parents[2] / "deploy"
 GROUPS = np.arange(240) // 40
 EDGES = planted_edges(GROUPS, mixing=0.05)
 
@@ -88,11 +90,12 @@ class Api:
 
 
 class Source(ThreadingHTTPServer):
-    """Serves EDGES. It first works through `faults`: status codes, or "cut" for half an answer."""
+    """Serves EDGES once it is through its `faults` (status codes, or "cut"), and keeps what is posted."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.faults, self.requests = f"http://127.0.0.1:{self.server_port}/edges.csv", [], []
+        self.posts = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -111,6 +114,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if fault else body)
+
+    def do_POST(self):
+        self.server.posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.send_response(204)
+        self.end_headers()
 
     def log_message(self, *_):
         pass
