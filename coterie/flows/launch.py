@@ -1,5 +1,6 @@
 """Starts flows from Python or the command line, with everything that they need."""
 
+import gc
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,14 +16,25 @@ from coterie.results import RunFailure, RunResult
 from coterie.settings import Job
 
 
+def _import_quickly(*modules: str) -> None:
+    """Collecting garbage among modules that are all there to stay takes a third of their import."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        for module in modules:
+            import_module(module)
+    finally:
+        if collecting:
+            gc.enable()
+
+
 @contextmanager
 def launched(progress: Progress | None = None, *warm_up: str) -> Iterator[None]:
     """Provide a Prefect API and a session. `warm_up` names modules to import while the server starts."""
     start_early()
+    _import_quickly("polars", "coterie.flows.many", *warm_up)
     from coterie.flows.session import open_session
 
-    for module in ("polars", "coterie.flows.many", *warm_up):
-        import_module(module)
     # Importing polars leaves Ctrl-C unable to wake a main thread that waits for other threads.
     signal.siginterrupt(signal.SIGINT, True)
     with quiet(), prefect_api(), open_session(progress):

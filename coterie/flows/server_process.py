@@ -1,5 +1,6 @@
 """Prefect's server, on a socket that the parent has bound. It ends when the parent does, even by a kill."""
 
+import gc
 import os
 import socket
 import sys
@@ -7,6 +8,8 @@ import threading
 
 
 def main(descriptor: int, with_ui: bool) -> None:
+    # Collecting garbage among modules that are all there to stay takes a quarter of the start.
+    gc.disable()
     import uvicorn
     from filelock import FileLock
     from prefect.server.api.server import create_app
@@ -20,6 +23,8 @@ def main(descriptor: int, with_ui: bool) -> None:
             # Two first starts would race on the database's migration.
             with FileLock(home / "coterie-start.lock"):
                 await super().startup(sockets)
+            gc.freeze()
+            gc.enable()
 
     app = create_app(ephemeral=not with_ui, final=True)
     server = Server(

@@ -21,7 +21,7 @@ from prefect.deployments.runner import EntrypointType, RunnerDeployment
 from prefect.exceptions import ObjectNotFound
 from prefect.flow_engine import run_flow_sync
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
-from prefect.states import Cancelled, Crashed, Pending
+from prefect.states import Cancelled, Crashed, Pending, State
 
 from coterie.config import Entry, load_config
 from coterie.errors import CoterieError, explain
@@ -105,7 +105,9 @@ class Dispatcher:
         for run in self._under_way():
             cancelling = run.state_type == "CANCELLING"
             if run.id not in alive:
-                state = Cancelled() if cancelling else Crashed(message="The run or its server was killed.")
+                state: State = (
+                    Cancelled() if cancelling else Crashed(message="The run or its server was killed.")
+                )
                 self.client.set_flow_run_state(run.id, state, force=True)
             elif cancelling:
                 self.runs.stop(alive[run.id])
@@ -113,13 +115,15 @@ class Dispatcher:
     def _take(self, run: FlowRun) -> None:
         assert run.deployment_id is not None
         if run.parameters != {"config": self.config, "network": self.networks[run.deployment_id]}:
-            refusal = Cancelled(message="`coterie serve` takes no custom parameters. Edit its config file.")
+            refusal: State = Cancelled(
+                message="`coterie serve` takes no custom parameters. Edit its config file."
+            )
             self.client.set_flow_run_state(run.id, refusal)
         elif run.deployment_id not in self._busy:
             if self.client.set_flow_run_state(run.id, Pending()).status == "ACCEPT":
                 self._busy[run.deployment_id] = (run.id, self.runs.start(_carry_out, run))
         elif run.auto_scheduled:
-            skipped = Cancelled(name="Skipped", message="Another run of this network is under way.")
+            skipped: State = Cancelled(name="Skipped", message="Another run of this network is under way.")
             self.client.set_flow_run_state(run.id, skipped)
 
     def close(self) -> None:
