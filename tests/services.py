@@ -13,7 +13,7 @@ from typing import NamedTuple
 import httpx
 import psutil
 
-PATIENCE = int(os.environ.get("COTERIE_TEST_PATIENCE", 180))
+PATIENCE = 180
 
 
 def wait_for(condition, what, seconds=PATIENCE):

@@ -12,7 +12,7 @@ import polars as pl
 import psutil
 
 from coterie.synthetic import planted_edges, planted_features
-from tests.services import PATIENCE, Process
+from tests.services import PATIENCE, Process, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 GROUPS = np.arange(240) // 40
@@ -72,7 +72,12 @@ class Api:
         self._client = httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE)
 
     def post(self, path, **body):
-        return self._client.post(path, json=body).raise_for_status().json()
+        def answer():
+            # 503 is Prefect's way to say that SQLite is busy.
+            response = self._client.post(path, json=body)
+            return response.status_code != 503 and response
+
+        return wait_for(answer, "Prefect's database").raise_for_status().json()
 
     def find(self, kind, **filters):
         """Nothing while the server is away."""
