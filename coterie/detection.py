@@ -129,9 +129,8 @@ def detect(
     network, earlier = Network.from_graph(canonical), None
     if previous is not None:
         warm = not fresh and previous.settings == wanted
-        earlier = Earlier(
-            previous._labelling.labels, previous._labelling.next_id, previous._network if warm else None
-        )
+        last = previous._labelling
+        earlier = Earlier(last.labels, last.next_id, previous._network if warm else None, last.drift)
     with repeatable():
         labelling = label(InMemory(), network, wanted, device, earlier)
     return Result(

@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from coterie.evaluation.matching import best_matching
 from coterie.methods.contingency import adjusted_rand, contingency, pair_counts
 from coterie.methods.modularity import compact
 
@@ -30,16 +30,10 @@ def _pair_f1(pairs: sparse.coo_array, row_sizes: np.ndarray, column_sizes: np.nd
 
 def matched_scores(table: sparse.csr_array) -> tuple[float, float]:
     """Accuracy and macro-F1 over the true classes (rows), under the best one-to-one matching."""
-    classes, communities = table.shape
+    classes = table.shape[0]
     f1 = _pair_f1(table.tocoo(), table.sum(axis=1), table.sum(axis=0)).tocsr()
-    # F1 settles ties between equally accurate matchings. A spare column for each row lets it stay unmatched.
-    worth = table + f1 / (classes + 1)
-    narrow = worth if classes <= communities else sparse.csr_array(worth.T)
-    narrow.data += 1
-    padded = sparse.hstack([narrow, sparse.eye_array(narrow.shape[0])], format="csr")
-    rows, columns = min_weight_full_bipartite_matching(padded, maximize=True)
-    real = columns < narrow.shape[1]
-    pairs = (rows[real], columns[real]) if classes <= communities else (columns[real], rows[real])
+    columns = best_matching(table.astype(np.float64))
+    pairs = (np.flatnonzero(columns >= 0), columns[columns >= 0])
     return float(table[pairs].sum() / table.sum()), float(f1[pairs].sum() / classes)
 
 

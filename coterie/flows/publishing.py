@@ -130,6 +130,7 @@ class Publisher:
             "communities": described["communities"],
             "events": described["events"],
             "embedding": solution.embedding,
+            "drift": labelling.drift,
         }
         restart = (
             ["Detected from nothing, since the settings changed."] if head and not (warm or job.fresh) else []

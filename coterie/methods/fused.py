@@ -101,11 +101,13 @@ def solve(run: Runner, problem: Problem, options: Options) -> Solution:
         seed=seed,
         device=device,
     )
-    labels = found["labels"]
+    labels, untrained = found["labels"], points
     if "graph" in found:
         training = options.model_dump(include={"epochs", "rate", "temperature"})
         points = run(train, points, labels, found["graph"], **training, device=device)["embedding"]
     if found["separated"]:
         labels = run(assign, points, labels, device=device)["labels"]
     reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, {points.shape[1]} axes, {found['scale']} scale."
-    return Solution(labels, points, temperature=options.temperature, notices=(*notices, reading))
+    return Solution(
+        labels, points, temperature=options.temperature, notices=(*notices, reading), untrained=untrained
+    )

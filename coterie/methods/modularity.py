@@ -67,7 +67,7 @@ def _climb(
     level: Level, labels: np.ndarray, penalty: float, refine: bool, random: np.random.Generator
 ) -> np.ndarray:
     """Move nodes, aggregate, and repeat on the smaller graph until nothing merges."""
-    path = []
+    path: list[tuple[np.ndarray, Level | None, np.ndarray]] = []
     while True:
         size = len(labels)
         order = _visiting_order(size, random)
@@ -80,12 +80,15 @@ def _climb(
             refined = kernels.renumber(kernels.refine(*level, labels, order, penalty), size)
             if refined[1] < size:
                 parts, count = refined
-        path.append(parts)
+        # Louvain looks again at each level on the way back, except at the graph itself, which would cost most.
+        path.append((parts, level if path and not refine else None, order))
         level, coarse = aggregate(level, parts, count), np.empty(count, np.uint32)
         coarse[parts] = labels
         labels = coarse
-    for parts in reversed(path):
+    for parts, finer, order in reversed(path):
         labels = labels[parts]
+        if finer is not None:
+            kernels.move_nodes(*finer, labels, order, penalty)
     return labels
 
 

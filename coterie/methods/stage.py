@@ -102,3 +102,5 @@ class Solution:
     temperature: float | None = None
     """Turns an embedding's similarities to the centres into soft memberships (Eq. 10)."""
     notices: tuple[str, ...] = ()
+    untrained: Any | None = None
+    """The embedding before training. It was not fitted to the labels, so it is the fairer judge of them."""

@@ -60,8 +60,9 @@ def compare(
     old_edges: pl.DataFrame,
     old_features: Matrix | None,
     old_vocabulary: pl.DataFrame | None,
+    old_drift: np.ndarray | None,
 ) -> Outputs:
-    """For each node, the share of its ties or of its features that changed, whichever is larger."""
+    """For each node, the share of its ties or of its features that changed, and the running sum of that."""
     change = _tie_change(edges, old_edges, *_renumbering(positions(old_nodes, nodes), len(nodes)))[
         : len(nodes)
     ]
@@ -77,7 +78,11 @@ def compare(
         )
     elif features is not None or old_features is not None:
         change[:] = 1
-    return {"change": np.where(old_rows < 0, 1, change).astype(np.float32)}
+    change = np.where(old_rows < 0, 1, change).astype(np.float32)
+    return {
+        "change": change,
+        "drift": change if old_drift is None else (change + old_drift[old_rows]).clip(max=1),
+    }
 
 
 def count_shared(nodes: pl.DataFrame, other_nodes: pl.DataFrame) -> int:

@@ -19,6 +19,7 @@ class Earlier:
     labels: Any
     next_id: int
     network: Network | None
+    drift: Any | None
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Labelling:
     labels: Any
     """The table of node, community and confidence."""
     next_id: int
+    drift: Any | None
+    """How much has changed around each node without its community being reconsidered."""
     method: str
     options: dict[str, Any]
     """Every setting of the method, defaults included."""
@@ -51,23 +54,27 @@ def label(
     def evidence(of: Network) -> tuple[Any, ...]:
         return (of.nodes, of.edges, *((of.features, of.vocabulary) if uses_features else (None, None)))
 
-    labels = solution.labels
+    labels, drift = solution.labels, None
+    points = solution.embedding if solution.untrained is None else solution.untrained
     if earlier is not None and earlier.network is not None:
-        labels = run(
+        compared = run(compare, *evidence(network), *evidence(earlier.network), earlier.drift)
+        reconciled = run(
             reconcile,
             network.adjacency,
             labels,
-            solution.embedding,
+            points,
             run.view(earlier_ids, network.nodes, earlier.labels),
-            run(compare, *evidence(network), *evidence(earlier.network))["change"],
+            compared["change"],
+            compared["drift"],
             resolution=solution.resolution,
             connected=solution.connected,
             fixed_count=settings.k is not None,
             seed=settings.seed,
             device=device,
-        )["labels"]
+        )
+        labels, drift = reconciled["labels"], reconciled["drift"]
     earlier_labels, next_id = (earlier.labels, earlier.next_id) if earlier else (None, 0)
-    tracked = run(
-        track, network.nodes, network.adjacency, labels, solution.embedding, earlier_labels, next_id=next_id
+    tracked = run(track, network.nodes, network.adjacency, labels, points, earlier_labels, next_id=next_id)
+    return Labelling(
+        tracked["labels"], tracked["next_id"], drift, method, options.model_dump(), device, solution
     )
-    return Labelling(tracked["labels"], tracked["next_id"], method, options.model_dump(), device, solution)

@@ -28,8 +28,10 @@ def earlier_from(
 ) -> Earlier | None:
     if parent is None:
         return None
-    network = network_of(run, parent, opener) if warm else None
-    return Earlier(opener(parent.artifacts["labels"]), parent.next_id, network)
+    network, drift = network_of(run, parent, opener) if warm else None, parent.artifacts.get("drift")
+    return Earlier(
+        opener(parent.artifacts["labels"]), parent.next_id, network, opener(drift) if warm and drift else None
+    )
 
 
 def label_again(

@@ -95,15 +95,27 @@ def _pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 class _Rerun:
+    """`anchored` says that the earlier labels are no optimum of modularity, so only change may unsettle them."""
+
     def __init__(
-        self, level: Level, fresh: np.ndarray, earlier: np.ndarray, change: np.ndarray, resolution: float
+        self,
+        level: Level,
+        fresh: np.ndarray,
+        earlier: np.ndarray,
+        drift: np.ndarray,
+        resolution: float,
+        anchored: bool,
     ) -> None:
-        self.level, self.change, self.penalty = level, change, resolution / level.degrees.sum()
+        self.level, self.anchored, self.penalty = level, anchored, resolution / level.degrees.sum()
         self.homes = np.where(earlier < 0, -1, np.unique(earlier, return_inverse=True)[1])
         heirs = inherit(self.homes, fresh, sizes_of(self.homes))
         self.first_unused = int(self.homes.max()) + 1
         heirs[heirs < 0] = self.first_unused + np.arange(np.count_nonzero(heirs < 0))
         self.proposed = heirs[fresh]
+        self.pieces = _pairs(self.homes, self.proposed)
+        sizes = np.bincount(self.pieces)
+        self.shaken = (np.bincount(self.pieces, drift) >= UPHEAVAL * sizes)[self.pieces]
+        self.sizeable = (sizes >= MIN_GROUP)[self.pieces]
 
     def _move(
         self,
@@ -119,10 +131,8 @@ class _Rerun:
         if groups is None:
             groups = members
         else:
-            level, members = (
-                aggregate(level, unsigned(groups), int(groups.max()) + 1),
-                np.empty(groups.max() + 1, np.int64),
-            )
+            level = aggregate(level, unsigned(groups), int(groups.max()) + 1)
+            members = np.empty(len(level.degrees), np.int64)
             members[groups] = np.arange(len(labels))
         moved, homes = labels[members].astype(np.uint32), self.homes[members]
         targets, clear = (np.broadcast_to(each, len(labels))[members] for each in (targets, clear))
@@ -132,24 +142,24 @@ class _Rerun:
 
     def take_over(self, toll: float, openings: bool) -> np.ndarray:
         """Splits, merges and births: move the pieces that the fresh solution has elsewhere."""
-        new = self.homes < 0
-        start, pieces = np.where(new, self.proposed, self.homes), _pairs(self.homes, self.proposed)
-        opening = self.proposed >= self.first_unused
-        targets = np.where(new, FREE, np.where(opening & (not openings), start, self.proposed))
-        sizes = np.bincount(pieces)
-        calm = ((np.bincount(pieces, self.change) < UPHEAVAL * sizes) | (sizes < MIN_GROUP))[pieces]
-        labels = self._move(
-            start, pieces, targets, np.where(calm, CLEAR, CLEAR_AFTER_UPHEAVAL), toll, np.ones(len(new))
-        )
+        new, opening = self.homes < 0, self.proposed >= self.first_unused
+        start = np.where(new, self.proposed, self.homes)
+        stays = (opening & (not openings)) | (self.anchored & ~self.shaken)
+        targets = np.where(new, FREE, np.where(stays, start, self.proposed))
+        clear = np.where(self.shaken & self.sizeable, CLEAR_AFTER_UPHEAVAL, CLEAR)
+        labels = self._move(start, self.pieces, targets, clear, toll, np.ones(len(new)))
         # A fresh community that only a minority of its members would found is noise.
-        few = (2 * np.bincount(self.proposed, labels == self.proposed) < np.bincount(self.proposed))[
-            self.proposed
-        ]
+        founders = np.bincount(self.proposed, labels == self.proposed)
+        few = (2 * founders < np.bincount(self.proposed))[self.proposed]
         return np.where(opening & few & ~new, start, labels)
 
-    def polish(self, labels: np.ndarray, toll: float, everywhere: bool) -> np.ndarray:
+    def polish(self, labels: np.ndarray, change: np.ndarray, toll: float, everywhere: bool) -> np.ndarray:
         """Move single nodes, and then small close-knit groups, such as a hub with those that hang on it."""
-        awake = (self.change > 0) | (labels != self.homes) | everywhere
+        displaced = labels != self.homes
+        if self.anchored:
+            loose = displaced | (change >= UPHEAVAL / 2) | (everywhere & self.shaken)
+            return self._move(labels, None, np.where(loose, FREE, labels), CLEAR, toll, loose)
+        awake = displaced | (change > 0) | everywhere
         labels = self._move(labels, None, FREE, CLEAR, toll, awake)
         if not everywhere:
             return labels
@@ -177,6 +187,7 @@ def reconcile(
     embedding: np.ndarray | None,
     earlier: np.ndarray,
     change: np.ndarray,
+    drift: np.ndarray,
     *,
     resolution: float | None,
     connected: bool,
@@ -184,15 +195,17 @@ def reconcile(
     seed: int,
     device: str,
 ) -> Outputs:
-    """`earlier` is each node's earlier id or -1, and `change` the share of its ties or features that changed."""
-    if (
-        (earlier >= 0).all()
-        and not change.any()
-        and not (fixed_count and len(np.unique(earlier)) != fresh.max() + 1)
-    ):
-        return {"labels": compact(np.unique(earlier, return_inverse=True)[1])}
+    """`earlier` is each node's earlier id, or -1. `change` is the share of its ties or features that changed
+    since then, and `drift` adds that up since its part of the community was last reconsidered.
+    """
+    if not change.any():
+        kept = compact(np.unique(earlier, return_inverse=True)[1])
+        if not fixed_count or kept.max() == fresh.max():
+            return {"labels": kept, "drift": drift}
+    afresh = {"labels": fresh, "drift": np.zeros_like(drift)}
     if not adjacency.nnz or (earlier < 0).all():
-        return {"labels": fresh}
+        return afresh
+    anchored = embedding is not None
     level = as_level(adjacency if embedding is None else joint_graph(adjacency, embedding, 1.0, seed, device))
     yardstick = mixing(level, fresh)
     if resolution is None:
@@ -200,14 +213,17 @@ def reconcile(
         largest_share = np.bincount(fresh, level.degrees).max() / level.degrees.sum()
         resolution = min(yardstick.fitted_resolution(), 0.8 * yardstick.inside / largest_share)
     best = yardstick.modularity(resolution)
-    enough = best - abs(best) * (SHORTFALL if embedding is None else SHORTFALL_WITH_EMBEDDING)
+    enough = best - abs(best) * (SHORTFALL_WITH_EMBEDDING if anchored else SHORTFALL)
+    if anchored and drift.mean() < UPHEAVAL:
+        # The network is much as it was, so a fresh solution that differs a lot does so by the luck of training.
+        enough = -np.inf
 
-    rerun = _Rerun(level, fresh, earlier, change, resolution)
+    rerun = _Rerun(level, fresh, earlier, drift, resolution, anchored)
     for toll, everywhere in [(TOLLS[0], False), *((each, True) for each in TOLLS)]:
         for openings in (True, False) if fixed_count else (True,):
-            labels = rerun.polish(rerun.take_over(toll, openings), toll, everywhere)
+            labels = rerun.polish(rerun.take_over(toll, openings), change, toll, everywhere)
             labels = rerun.reconnect(labels) if connected else compact(labels)
             right_count = not fixed_count or labels.max() == fresh.max()
             if right_count and mixing(level, labels).modularity(resolution) >= enough:
-                return {"labels": labels}
-    return {"labels": fresh}
+                return {"labels": labels, "drift": np.where(rerun.shaken, 0, drift)}
+    return afresh

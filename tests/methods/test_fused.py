@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import coterie
+from coterie.methods import fused
+from coterie.methods.chance import NO_STRUCTURE
+from coterie.methods.parallel import repeatable
+from coterie.methods.stage import InMemory, Problem
+from coterie.pipeline.network import Network
+from coterie.readers.files import read
+from coterie.settings import Reading
+from coterie.synthetic import planted_features
+from tests.graphs import ari, equal_groups, planted
+
+SEVEN = [
+    *(f"planetoid/{name}" for name in ("cora", "citeseer", "pubmed")),
+    *(f"attributed/{name}.npz" for name in ("acm", "photo", "computers", "coauthor-cs")),
+]
+
+
+def test_quality_on_the_seven_attributed_graphs(data):
+    results = [coterie.detect(data / path) for path in SEVEN]
+    scores = [result.score() for result in results]
+    assert np.mean([score["nmi"] for score in scores]) >= 0.59
+    assert np.mean([score["ari"] for score in scores]) >= 0.55
+    for path, result, score in zip(SEVEN, results, scores, strict=True):
+        assert score["ari"] > coterie.detect(data / path, method="leiden").score()["ari"]
+        assert NO_STRUCTURE not in result.notices
+
+
+def test_shuffled_features_are_ignored(data):
+    cora = read(data / "planetoid/cora", Reading())
+    result = coterie.detect(
+        Network.from_graph(cora).adjacency, cora.features[np.random.default_rng(0).permutation(2708)]
+    )
+    assert fused.IGNORED in result.notices
+    assert result.score(cora.truth["community"])["nmi"] >= 0.44
+
+
+@pytest.mark.parametrize(("count", "size"), [(2, 30), (2, 800), (20, 15), (200, 25), (1000, 12)])
+@pytest.mark.parametrize("power_law", [False, True])
+@pytest.mark.parametrize(
+    ("mixing", "noise"), [(0.15, 5.0), (0.45, 0.7)], ids=["clear edges", "clear features"]
+)
+def test_planted_communities_at_any_scale(count, size, power_law, mixing, noise):
+    sizes = size * (np.arange(1, count + 1) / count) ** (-0.5 if power_law else 0)
+    groups = np.random.default_rng(count).permutation(np.repeat(np.arange(count), sizes.astype(int)))
+    result = coterie.detect(
+        planted(groups, mixing=mixing, seed=3), planted_features(groups, noise=noise, seed=3)
+    )
+    assert ari(groups, result.labels) >= 0.9
+
+
+def test_features_alone_decide_when_the_edges_are_random():
+    groups = equal_groups(4, 400)
+    assert (
+        ari(groups, coterie.detect(planted(groups, mixing=1.0), planted_features(groups, noise=0.5)).labels)
+        > 0.95
+    )
+
+
+def test_the_units_of_a_column_do_not_matter():
+    groups = equal_groups(4, 60)
+    graph, features = planted(groups, mixing=0.7), planted_features(groups, 12, noise=0.6)
+    junk = np.random.default_rng(0).normal(5e9, 1e8, (len(groups), 1))
+    assert ari(groups, coterie.detect(graph, np.hstack([features * 1e-4, junk])).labels) > 0.95
+
+
+def test_dense_and_sparse_features_give_the_same_labels():
+    groups = equal_groups(4, 60)
+    graph, words = (
+        planted(groups, mixing=0.6),
+        (planted_features(groups, 200, noise=2) > 3).astype(np.float32),
+    )
+    np.testing.assert_array_equal(
+        coterie.detect(graph, words).labels, coterie.detect(graph, sparse.csr_array(words)).labels
+    )
+
+
+def test_the_torch_path_of_a_gpu_agrees_with_the_cpu_path():
+    groups = equal_groups(5, 200)
+    graph, features = planted(groups, mixing=0.5), planted_features(groups, noise=2)
+    with repeatable():
+        cpu, torch = (
+            fused.solve(InMemory(), Problem(graph, features, 1000, 32, 5, 0, device), fused.Options())
+            for device in ("cpu", "cpu:0")
+        )
+    assert ari(cpu.labels, torch.labels) > 0.98

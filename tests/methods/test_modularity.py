@@ -1,0 +1,101 @@
+import igraph
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+import coterie
+from coterie.methods.chance import NO_STRUCTURE
+from coterie.methods.modularity import aggregate, as_level, maximise, mixing, unsigned
+from tests.graphs import ari, equal_groups, matrix, planted, small_graphs
+
+
+def as_igraph(adjacency):
+    edges = sparse.triu(adjacency, format="coo")
+    return igraph.Graph(
+        adjacency.shape[0], np.transpose(edges.coords).tolist(), edge_attrs={"weight": edges.data.tolist()}
+    )
+
+
+def assert_connected(adjacency, labels):
+    edges = adjacency.tocoo()
+    inside = labels[edges.row] == labels[edges.col]
+    inner = sparse.csr_array(
+        (edges.data[inside], (edges.row[inside], edges.col[inside])), shape=adjacency.shape
+    )
+    assert connected_components(inner)[0] == len(set(labels))
+
+
+@pytest.mark.parametrize("passes", [0, 2])
+def test_a_graph_full_of_ties_terminates_for_every_seed(passes):
+    graph = matrix([(0, 1), (0, 2), (0, 5), (0, 6), (1, 2), (1, 4), (2, 3), (2, 5), (2, 6), (3, 4)])
+    for seed in range(300):
+        assert mixing(graph, maximise(as_level(graph), 1.0, seed, passes=passes)).modularity() > 0.1
+
+
+@given(small_graphs(), st.sampled_from([0.3, 1.0, 2.5]), st.integers(0, 99))
+def test_leiden_is_connected_and_its_modularity_is_igraphs(graph, resolution, seed):
+    labels = maximise(as_level(graph), resolution, seed, passes=2)
+    assert_connected(graph, labels)
+    expected = as_igraph(graph).modularity(labels, "weight", resolution=resolution)
+    assert mixing(graph, labels).modularity(resolution) == pytest.approx(expected, abs=1e-6)
+
+
+@given(small_graphs(), st.data())
+def test_aggregation_equals_the_matrix_product(graph, data):
+    size = graph.shape[0]
+    labels = np.unique(
+        data.draw(st.lists(st.integers(0, 3), min_size=size, max_size=size)), return_inverse=True
+    )[1]
+    members = np.eye(labels.max() + 1)[labels]
+    expected, level = (
+        members.T @ graph.toarray() @ members,
+        aggregate(as_level(graph), unsigned(labels), labels.max() + 1),
+    )
+    found = sparse.csr_array((level.weights, level.indices.astype(int), level.indptr), shape=expected.shape)
+    np.testing.assert_allclose(found.toarray(), expected - np.diag(np.diag(expected)), rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(level.degrees, expected.sum(axis=1), rtol=1e-5)
+
+
+def test_weights_decide():
+    ring = [(node, (node + 1) % 6) for node in range(6)]
+    assert (
+        ari(coterie.detect(matrix(ring, weights=[9, 1] * 3), method="louvain").labels, [0, 0, 1, 1, 2, 2])
+        == 1
+    )
+    assert (
+        ari(coterie.detect(matrix(ring, weights=[1, 9] * 3), method="louvain").labels, [0, 1, 1, 2, 2, 0])
+        == 1
+    )
+
+
+def test_dblp_reaches_the_modularity_of_its_peers(data):
+    path = data / "snap/com-dblp.ungraph.txt.gz"
+    assert coterie.detect(path, method="louvain").score()["modularity"] >= 0.82
+    leiden = coterie.detect(path, method="leiden")
+    assert leiden.score()["modularity"] >= 0.83
+    assert_connected(leiden._network.adjacency, leiden.labels)
+
+
+@pytest.mark.parametrize("sizes", [[500] * 2, [12] * 400, [1500, 400, 100, *[20] * 60]])
+def test_auto_finds_the_scale_without_features(sizes):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    result = coterie.detect(planted(groups, mixing=0.2))
+    assert ari(groups, result.labels) > 0.95
+    assert result.notices[-1] == "auto chose leiden because the nodes have no features."
+
+
+@pytest.mark.parametrize("size", [60, 500, 5000])
+@pytest.mark.parametrize("degree", [2, 5, 20])
+@pytest.mark.parametrize("with_features", [False, True])
+def test_a_random_graph_is_called_random(size, degree, with_features):
+    random = np.random.default_rng(size + degree)
+    pairs = random.integers(size, size=(size * degree // 2, 2))
+    features = random.standard_normal((size, 16)) if with_features else None
+    assert NO_STRUCTURE in coterie.detect(matrix(pairs, size) > 0, features).notices
+
+
+def test_a_small_planted_graph_is_not_called_random():
+    assert NO_STRUCTURE not in coterie.detect(planted(equal_groups(2, 15), degree=8)).notices

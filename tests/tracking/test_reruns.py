@@ -1,0 +1,156 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.metrics import roc_auc_score
+
+import coterie
+from coterie.methods.contingency import contingency
+from coterie.pipeline.network import Network
+from coterie.readers.files import read
+from coterie.settings import Reading
+from coterie.synthetic import planted_edges, planted_features, regroup
+from coterie.tracking.events import Event, find_events
+from tests.graphs import ari, equal_groups, matrix, planted
+from tests.methods.test_modularity import assert_connected
+
+MAJOR = ("split", "merged", "born", "died")
+
+
+def ids_of(result):
+    return dict(zip(result.nodes.tolist(), result.labels.tolist(), strict=True))
+
+
+def story(size):
+    """Eight groups, and then a split, a merge, a birth and a death."""
+    groups = equal_groups(8, size)
+    yield None, groups
+    yield "split", (groups := np.where((groups == 0) & (np.arange(len(groups)) < size * 0.4), 8, groups))
+    yield "merged", (groups := np.where(groups == 2, 1, groups))
+    yield "born", (groups := np.append(groups, [9] * size))
+    yield "died", np.where(groups == 3, -1, groups)
+
+
+@pytest.mark.parametrize(
+    ("method", "with_features"), [("auto", False), ("auto", True), ("leiden", False), ("louvain", False)]
+)
+@pytest.mark.parametrize("size", [40, 200])
+@pytest.mark.parametrize("seed", range(2))
+def test_each_planted_event_is_found_when_it_happens(method, with_features, size, seed):
+    before = edges = old_groups = None
+    for step, (expected, groups) in enumerate(story(size)):
+        edges = (
+            planted_edges(groups, seed=seed)
+            if before is None
+            else regroup(edges, old_groups, groups, seed=10 * seed + step)
+        )
+        features = pl.DataFrame(planted_features(groups, seed=seed)).with_row_index("id").filter(groups >= 0)
+        result = coterie.detect(edges, features if with_features else None, method, previous=before)
+        assert ari(groups[result.nodes.astype(int)], result.labels) > 0.97
+        if before is not None:
+            assert [event for event in result.events["event"] if event in MAJOR] == [expected]
+            now, then = ids_of(result), ids_of(before)
+            bystanders = [node for node in then if groups[int(node)] in (4, 5, 6, 7)]
+            assert np.mean([now[node] == then[node] for node in bystanders]) > 0.99
+        before, old_groups = result, groups
+
+
+@pytest.mark.parametrize("with_features", [False, True])
+def test_a_slow_split_is_not_missed(with_features):
+    whole = equal_groups(10, 60)
+    halves = np.where(np.arange(600) < 30, 10, whole)
+    start, result = planted_edges(whole, degree=20), None
+    across = (pl.col("source") < 30) & pl.col("target").is_between(30, 59)
+    for step in range(21):
+        edges = start.filter(~across | (pl.int_range(pl.len()) % 20 >= step))
+        features = planted_features(whole) * (1 - step / 20) + planted_features(halves) * step / 20
+        result = coterie.detect(
+            matrix(edges.to_numpy(), 600), features if with_features else None, previous=result
+        )
+    assert ari(halves, result.labels) > 0.98
+
+
+def test_a_community_that_falls_apart_does_not_keep_one_id():
+    cliques = [
+        (one, other) for start in (0, 4, 8) for one in range(start, start + 4) for other in range(start, one)
+    ]
+    before = coterie.detect(matrix([*cliques, (0, 4), (1, 5), (2, 6)]), method="leiden", resolution=0.1)
+    after = coterie.detect(matrix(cliques), method="leiden", resolution=0.1, previous=before)
+    assert before.labels.tolist() == [0] * 8 + [1] * 4
+    assert after.labels.tolist() == [0] * 4 + [2] * 4 + [1] * 4
+    assert after.events.select("event", "community", "related").rows() == [("split", 0, [2])]
+
+
+def test_a_retired_id_is_never_used_again():
+    groups = equal_groups(3, 30)
+    edges = planted_edges(groups, mixing=0)
+    first = coterie.detect(edges)
+    second = coterie.detect(edges.filter(pl.col("source") < 60), previous=first)
+    third = coterie.detect(edges, previous=second)
+    assert set(first.labels) == {0, 1, 2}
+    assert set(third.labels) == {*second.labels, 3}
+
+
+@pytest.mark.parametrize("change", [{"fresh": True}, {"method": "louvain"}, {"seed": 5}])
+def test_a_fresh_start_still_matches_ids(change):
+    groups = np.repeat(np.arange(4), [20, 30, 40, 50])
+    first = coterie.detect(planted(groups, mixing=0.02))
+    grown = np.append(groups, [0] * 40)
+    second = coterie.detect(planted(grown, mixing=0.02), previous=first, **change)
+    np.testing.assert_array_equal(second.labels[: len(groups)], first.labels)
+
+
+def test_a_node_follows_its_new_features():
+    groups = equal_groups(4, 150)
+    graph, features = planted(groups, degree=4, mixing=0.6), planted_features(groups, noise=0.3)
+    graph = matrix([pair for pair in np.transpose(sparse.triu(graph).nonzero()) if 0 not in pair], 600)
+    before = coterie.detect(graph, features)
+    features[0] = features[-1]
+    after = coterie.detect(graph, features, previous=before)
+    assert np.flatnonzero(after.labels != before.labels).tolist() == [0]
+    assert after.labels[0] == after.labels[-1]
+
+
+def test_events_name_the_ids_involved():
+    earlier = np.repeat([0, 0, 1, 2, -1, 4, 4, 5], [6, 4, 5, 5, 3, 7, 1, 6])
+    now = np.repeat([0, 7, 1, 1, 8, 4, 5, 5], [6, 4, 5, 5, 3, 7, 1, 6])
+    assert find_events(earlier, now, {0: 10, 1: 5, 2: 5, 3: 9, 4: 8, 5: 6}) == [
+        Event("died", 3, [], 9, 0, 9),
+        Event("merged", 1, [2], 5, 10, 5),
+        Event("split", 0, [7], 10, 6, 4),
+        Event("born", 8, [], 0, 3, 3),
+        Event("shrank", 4, [], 8, 7, 1),
+        Event("grew", 5, [], 6, 7, 1),
+    ]
+
+
+def one_percent_added(graph, method):
+    whole = Network.from_graph(graph).adjacency
+    pairs = graph.edges.select("source", "target").to_numpy()
+    part = matrix(pairs[np.random.default_rng(1).random(len(pairs)) >= 0.01], len(graph.nodes))
+    before = coterie.detect(part, graph.features, method)
+    return whole, before, coterie.detect(whole, graph.features, method, previous=before)
+
+
+@pytest.mark.parametrize("method", ["auto", "leiden"])
+def test_dblp_keeps_its_ids(data, method):
+    whole, before, after = one_percent_added(read(data / "snap/com-dblp.ungraph.txt.gz", Reading()), method)
+    assert np.mean(before.labels != after.labels) <= 0.01
+    assert after.score()["modularity"] >= 0.99 * coterie.detect(whole, method=method).score()["modularity"]
+    assert_connected(whole, after.labels)
+
+
+@pytest.mark.parametrize("method", ["auto", "softmod", "umm"])
+def test_cora_keeps_its_ids(data, method):
+    cora = read(data / "planetoid/cora", Reading())
+    _, before, after = one_percent_added(cora, method)
+    assert np.mean(before.labels != after.labels) <= 0.02
+    assert after.score(cora.truth["community"])["nmi"] >= before.score(cora.truth["community"])["nmi"] - 0.01
+
+
+@pytest.mark.parametrize("method", ["auto", "leiden"])
+def test_confidence_knows_where_cora_is_wrong(data, method):
+    result = coterie.detect(data / "planetoid/cora", method=method)
+    truth = read(data / "planetoid/cora", Reading()).truth["community"].to_numpy()
+    right = contingency(result.labels, truth).argmax(axis=1)[result.labels] == truth
+    assert roc_auc_score(right, result.confidence) >= 0.7
