@@ -45,7 +45,8 @@ def one_percent_added(name: str, graph: Graph, method: str, metric: str) -> None
         ]
     )
     print(
-        f"| {name}, 1% of edges added | {method} | {moved(before, after):.2%} | {metric} {after.score(truth)[metric]:.3f} | {fresh:.3f} |",
+        f"| {name}, 1% of edges added | {method} | {moved(before, after):.2%} "
+        f"| {metric} {after.score(truth)[metric]:.3f} | {fresh:.3f} |",
         flush=True,
     )
 

@@ -18,7 +18,6 @@ LIBRARIES = (
     "polars",
     "igraph",
     "scikit-learn",
-    "umap-learn",
     "torch-geometric",
 )
 

@@ -37,4 +37,4 @@ def regroup(
     changed = before != after
     concerned = np.flatnonzero(changed | (np.isin(after, [*before[changed], *after[changed]]) & (after >= 0)))
     touches = pl.col("source").is_in(concerned.tolist()) | pl.col("target").is_in(concerned.tolist())
-    return pl.concat([edges.filter(~touches), planted_edges(after, seed=seed, **shape).filter(touches)])  # type: ignore[arg-type]
+    return pl.concat([edges.filter(~touches), planted_edges(after, seed=seed, **shape).filter(touches)])

@@ -12,8 +12,9 @@ from coterie.cli.flags import (
     open_version,
     split_target,
 )
-from coterie.cli.terminal import count, metric_lines, say, say_json, table
+from coterie.cli.terminal import metric_lines, say, say_json, table
 from coterie.errors import InputError
+from coterie.wording import count
 
 if TYPE_CHECKING:
     from coterie.storage.records import Manifest
@@ -187,7 +188,8 @@ def diff(arguments: Namespace) -> None:
     say(
         f"{earlier.title} to {later.title}: {moved:,} of {continuing:,} continuing nodes changed community "
         f"({moved / max(continuing, 1):.1%}); {counts['joined']:,} joined and {counts['left']:,} left.",
-        f"Communities went from {earlier.communities:,} to {later.communities:,}, and edges from {earlier.edges:,} to {later.edges:,}.",
+        f"Communities went from {earlier.communities:,} to {later.communities:,}, "
+        f"and edges from {earlier.edges:,} to {later.edges:,}.",
         *(table(["event", "community", "before", "after", "hubs", ""], rows, "  ") if rows else []),
     )
     if folded := len(events) - len(shown):

@@ -4,9 +4,10 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from coterie.cli.flags import add_command, add_flags, add_json, given_flags
-from coterie.cli.terminal import count, metric_lines, say, say_json, suggestion, table, warn
+from coterie.cli.terminal import metric_lines, say, say_json, table, warn
 from coterie.errors import InputError
 from coterie.settings import Job, Placement, Reading, Settings
+from coterie.wording import count, suggestion
 
 if TYPE_CHECKING:
     from coterie.results import RunResult
@@ -167,7 +168,8 @@ def inspect(arguments: Namespace) -> None:
         for source, target, weight in graph.edges.head(3).rows()
     ]
     say(
-        f"{count(facts['nodes'], 'node')} and {count(facts['edges'], 'edge')}, of total weight {facts['total_weight']:,.10g}.",
+        f"{count(facts['nodes'], 'node')} and {count(facts['edges'], 'edge')}, "
+        f"of total weight {facts['total_weight']:,.10g}.",
         *(f"  {name:<8} {text}" for name, text in details.items() if text),
         *(f"  note     {notice}" for notice in graph.notices),
         "First edges:",

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -32,10 +31,6 @@ def warn(line: str) -> None:
 
 def say_json(value: Any) -> None:
     print(json.dumps(value))
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> list[str]:
@@ -73,8 +68,3 @@ def metric_lines(metrics: dict[str, int | float]) -> list[str]:
         scores = listed("ari", "acc", "macro_f1", "best_match_f1", "fmi")
         lines.append(f"  truth    {listed('nmi')} (chance {metrics['nmi_chance']:.3f}), {scores}")
     return lines
-
-
-def suggestion(store: str | None, *words: str) -> str:
-    """A command that can be pasted into a shell as it is."""
-    return shlex.join(["coterie", *words, *(["--store", store] if store else [])])

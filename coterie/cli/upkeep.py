@@ -4,8 +4,9 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from coterie.cli.flags import add_command, add_flags, add_json, add_version_argument, open_store, split_target
-from coterie.cli.terminal import count, say, say_json, warn
+from coterie.cli.terminal import say, say_json, warn
 from coterie.errors import InputError
+from coterie.wording import count
 
 if TYPE_CHECKING:
     from coterie.pipeline.replay import Replay
@@ -70,7 +71,8 @@ def verify(arguments: Namespace) -> int:
         warn("\n  ".join([f"{name} has {count(len(faults), 'fault')}:", *faults]))
     else:
         say(
-            f"{name} is intact: {count(len(verdict.manifests), 'version')} and {count(verdict.artifacts, 'artifact')}.",
+            f"{name} is intact: {count(len(verdict.manifests), 'version')} "
+            f"and {count(verdict.artifacts, 'artifact')}.",
             f"Newest digest: {verdict.manifests[-1].digest}",
             *(_replay_text(name, each) for each in replays),
         )
@@ -85,7 +87,8 @@ def rollback(arguments: Namespace) -> None:
 
     manifest = rollback(open_store(arguments), name, version)
     say(
-        f"Published {manifest.title} with the labels of version {manifest.restores}. It stays current until the input changes."
+        f"Published {manifest.title} with the labels of version {manifest.restores}. "
+        "It stays current until the input changes."
     )
 
 
@@ -95,8 +98,7 @@ def gc(arguments: Namespace) -> None:
     from coterie.storage.collection import collect
 
     freed = collect(open_store(arguments), dry_run=arguments.dry_run)
-    say(
-        f"{'Would free' if arguments.dry_run else 'Freed'} {count(freed.files, 'file')}, {filesize.decimal(freed.bytes)}."
-    )
+    verb = "Would free" if arguments.dry_run else "Freed"
+    say(f"{verb} {count(freed.files, 'file')}, {filesize.decimal(freed.bytes)}.")
     if freed.running:
         say(f"Left alone what {count(freed.running, 'run')} under way may need.")

@@ -26,7 +26,7 @@ def _augment_all(indptr: np.ndarray, indices: np.ndarray, worths: np.ndarray, co
         row, distance = start, 0.0
         while True:
             for entry in range(indptr[row], indptr[row + 1]):
-                column = np.int64(indices[entry])
+                column = indices[entry]
                 further = distance + profits[row] + prices[column] - worths[entry]
                 if not done[column] and further < distances[column]:
                     touched.append(column)

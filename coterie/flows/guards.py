@@ -1,10 +1,10 @@
 """The checks that keep an unattended run from publishing the wrong graph."""
 
 from coterie.errors import InputError
+from coterie.pipeline.changes import count_shared
 from coterie.settings import Job
 from coterie.storage.records import Manifest, Source
 from coterie.tasks.runner import CachedRunner
-from coterie.pipeline.changes import count_shared
 
 
 def check_same_network(run: CachedRunner, job: Job, source: Source, head: Manifest) -> None:

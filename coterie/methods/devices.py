@@ -61,10 +61,12 @@ def to_tensor(matrix: np.ndarray | sparse.csr_array, device: str) -> "torch.Tens
     import torch
 
     if not sparse.issparse(matrix):
-        return torch.from_numpy(np.require(matrix, requirements="CW")).to(device)
+        return torch.from_numpy(np.require(matrix, requirements=["C", "W"])).to(device)
     csr = sparse.csr_array(matrix)
-    parts = (
-        to_tensor(part, device) for part in (csr.indptr.astype(csr.indices.dtype), csr.indices, csr.data)
+    indptr, indices = (
+        to_tensor(part.astype(csr.indices.dtype), device) for part in (csr.indptr, csr.indices)
     )
     with warnings.catch_warnings(action="ignore"):
-        return torch.sparse_csr_tensor(*parts, size=csr.shape, check_invariants=False)
+        return torch.sparse_csr_tensor(
+            indptr, indices, to_tensor(csr.data, device), csr.shape, check_invariants=False
+        )

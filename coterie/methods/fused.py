@@ -107,7 +107,8 @@ def solve(run: Runner, problem: Problem, options: Options) -> Solution:
         points = run(train, points, labels, found["graph"], **training, device=device)["embedding"]
     if found["separated"]:
         labels = run(assign, points, labels, device=device)["labels"]
-    reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, {points.shape[1]} axes, {found['scale']} scale."
+    reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, "
+    reading += f"{points.shape[1]} axes, {found['scale']} scale."
     return Solution(
         labels, points, temperature=options.temperature, notices=(*notices, reading), untrained=untrained
     )

@@ -1,12 +1,15 @@
 """Products and decompositions whose results do not depend on the number of threads."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
 from numba import njit
 from scipy import sparse
 
 from coterie.methods.parallel import blocks, map_blocks
 
-Matrix = np.ndarray | sparse.csr_array
+# A numpy array or a SciPy CSR array. SciPy ships no types, so a union would be checked as numpy's alone.
+Matrix: TypeAlias = Any
 
 PRODUCTS_PER_BLOCK = 4_000_000
 ROWS_PER_BLOCK = 4096
@@ -58,7 +61,7 @@ def multiply(matrix: Matrix, dense: np.ndarray, out: np.ndarray | None = None) -
 def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left.T @ right` of two tall matrices, summed in float64."""
     parts = blocks(len(left), max(ROWS_PER_BLOCK, len(left) // 32))
-    return np.sum(map_blocks(lambda part: left[part].T @ right[part], parts), axis=0, dtype=np.float64)
+    return np.array(map_blocks(lambda part: left[part].T @ right[part], parts), np.float64).sum(axis=0)
 
 
 def row_squares(points: np.ndarray) -> np.ndarray:

@@ -88,7 +88,9 @@ def _climb(
     for parts, finer, order in reversed(path):
         labels = labels[parts]
         if finer is not None:
-            kernels.move_nodes(*finer, labels, order, penalty)
+            kernels.move_nodes(
+                finer.indptr, finer.indices, finer.weights, finer.degrees, labels, order, penalty
+            )
     return labels
 
 
@@ -97,7 +99,7 @@ def maximise(
 ) -> np.ndarray:
     """Louvain's communities or, with `passes` of 1 or more, Leiden's. `start` holds labels to begin from."""
     random = np.random.default_rng(seed)
-    penalty = resolution / max(level.degrees.sum(), np.finfo(np.float32).tiny)
+    penalty = resolution / (float(level.degrees.sum()) or 1.0)
     labels = np.arange(len(level.degrees), dtype=np.uint32) if start is None else start.astype(np.uint32)
     for _ in range(max(1, passes)):
         labels = _climb(level, labels, penalty, passes > 0, random)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that the limit below covers it.
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,12 +41,21 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
+def _in_control() -> Iterator[None]:
+    """threadpoolctl silently ignores every thread but the first that set OpenBLAS's limit."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    yield
+    OpenBLASController.clear_controlling_thread(force=True)
+
+
+@contextmanager
 def repeatable() -> Iterator[None]:
     """Occupy one core, and hold BLAS to one thread for as long as any thread is inside."""
     global _busy_cores, _blas_limit
     with _lock:
         if _busy_cores == 0:
-            _blas_limit = _blas().limit(limits=1)
+            with _in_control():
+                _blas_limit = _blas().limit(limits=1)
         _busy_cores += 1
     try:
         yield
@@ -59,7 +68,8 @@ def _release_core() -> None:
     with _lock:
         _busy_cores -= 1
         if _busy_cores == 0:
-            _blas_limit.restore_original_limits()
+            with _in_control():
+                _blas_limit.restore_original_limits()
 
 
 def _claim_idle_cores(wanted: int) -> int:

@@ -28,7 +28,11 @@ class Network:
     def from_graph(cls, graph: Graph) -> "Network":
         vocabulary = None if graph.vocabulary is None else graph.vocabulary.to_frame()
         adjacency = to_adjacency(graph.edges, len(graph.nodes))
-        return cls(graph.nodes.to_frame(), graph.edges, adjacency, graph.features, vocabulary)
+        # Sums over a matrix depend on its layout, and a flow always has rows in sequence.
+        features = (
+            np.ascontiguousarray(graph.features) if isinstance(graph.features, np.ndarray) else graph.features
+        )
+        return cls(graph.nodes.to_frame(), graph.edges, adjacency, features, vocabulary)
 
     @classmethod
     def from_tables(cls, run: Runner, tables: Outputs) -> "Network":
@@ -64,7 +68,7 @@ def _to_table(features: Matrix, nodes: pl.Series) -> pl.DataFrame:
         }
         filled = np.diff(offsets) > 0
     table = pl.DataFrame({"node": nodes, **columns})
-    return table if filled.all() else table.filter(filled)
+    return table if filled.all() else table[np.flatnonzero(filled)]
 
 
 def positions(ids: pl.DataFrame, nodes: pl.DataFrame) -> np.ndarray:
@@ -96,7 +100,7 @@ def _content_digest(names: pl.Series, *arrays: np.ndarray) -> str:
     digest = hashlib.sha256(names.str.join("").item().encode())
     for array in (names.str.len_bytes().to_numpy(), *arrays):
         digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 

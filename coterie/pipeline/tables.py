@@ -1,5 +1,7 @@
 """The stages that turn labels into the tables and figures of a version."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -14,7 +16,7 @@ from coterie.tracking.events import find_events
 from coterie.tracking.ids import assign_ids, sizes_of
 
 HUBS = 5
-EVENT_SCHEMA = {
+EVENT_SCHEMA: dict[str, Any] = {
     "event": pl.String,
     "community": pl.Int64,
     "related": pl.List(pl.Int64),

@@ -158,8 +158,8 @@ class CachedRunner:
     ) -> Outputs:
         references, store = [self._reference(each) for each in inputs], self.store
         if not getattr(stage, "sharded", False):
-            call = (work.compute, store, key, stage, settings, *references)
-            return self.cluster.submit(store, *call, name=stage.__name__).result()
+            arguments = (store, key, stage, settings, *references)
+            return self.cluster.submit(store, work.compute, *arguments, name=stage.__name__).result()
         shards = _DaskShards(self.cluster, store)
         loaded = (shards.call(work.load, each) if isinstance(each, Artifact) else each for each in references)
         return shards.call(work.save, store, stage(shards, *loaded, **settings)).result()

@@ -1,22 +1,17 @@
 """What runs on a Dask worker. Workers read and write the store themselves, and import no Prefect."""
 
-import threading
 from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
-from threadpoolctl import OpenBLASController
-
 from coterie.errors import CoterieError
-from coterie.methods.parallel import _blas, repeatable
+from coterie.methods.parallel import repeatable
 from coterie.methods.stage import Outputs
 from coterie.provenance import software
 from coterie.storage.artifacts import fault_of, load_artifact, save_artifact
 from coterie.storage.cache import StoredCheckpoint
 from coterie.storage.files import Files
 from coterie.storage.records import Artifact
-
-_blas_lock = threading.Lock()
 
 
 def check_software(expected: dict[str, str]) -> None:
@@ -36,21 +31,11 @@ def check_worker(expected: dict[str, str], store: str, path: str) -> None:
         )
 
 
-def _insist_on_one_blas_thread() -> None:
-    """From 3.8 on, threadpoolctl silently ignores every thread but the first that set OpenBLAS's limit."""
-    if hasattr(OpenBLASController, "clear_controlling_thread"):
-        with _blas_lock:
-            OpenBLASController.clear_controlling_thread(force=True)
-            _blas().limit(limits=1)
-            OpenBLASController.clear_controlling_thread()
-
-
 def perform(expected: dict[str, str], store: str, function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a function, with stored arguments loaded, on a worker that may have joined a moment ago."""
     check_software(expected)
     loaded = [load_artifact(Files(store), each) if isinstance(each, Artifact) else each for each in arguments]
     with repeatable():
-        _insist_on_one_blas_thread()
         return function(*loaded)
 
 

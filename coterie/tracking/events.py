@@ -28,7 +28,7 @@ def find_events(earlier: np.ndarray, ids: np.ndarray, before: dict[int, int]) ->
     """All events, the largest first. `earlier` holds each present node's earlier id, or -1."""
     after = sizes_of(ids)
     parts, absorbed, partners = defaultdict(list), defaultdict(list), defaultdict(list)
-    explained = set()
+    explained: set[int] = set()
     for old, new, nodes in zip(*(column.tolist() for column in overlaps(earlier, ids)), strict=True):
         if new not in before and 2 * nodes > after[new] and nodes >= MIN_PART * before[old]:
             parts[old].append(new)

@@ -56,7 +56,11 @@ def _settle(
     for node, label in enumerate(labels):
         volumes[label] += degrees[node]
     for _ in range(MAX_SWEEPS):
-        for node in np.flatnonzero(waiting):
+        if not waiting.any():
+            break
+        for node in range(len(labels)):
+            if not waiting[node]:
+                continue
             waiting[node] = False
             count = tally(node, indptr, indices, weights, labels, ties, seen, 0)
             here, price, best = np.int64(labels[node]), penalty * degrees[node], targets[node]

@@ -119,7 +119,7 @@ def test_bad_input_gives_one_message_and_publishes_nothing(cli, name, content, c
         (["run", "nowhere.csv"], "nowhere.csv"),
         (["run", "x.csv", "--k", "many"], "k = 'many'"),
         (["run", "x.csv", "--set", "epochs"], "KEY=VALUE"),
-        (["run", "x.csv", "--method", "umm", "--set", "dept=3"], "Did you mean 'depth'"),
+        (["run", "x.csv", "--method", "fused", "--set", "dept=3"], "Did you mean 'depth'"),
         (["run", "x.csv", "--window", "1m"], "not a span"),
         (["log", "club"], "no networks"),
     ],
@@ -166,7 +166,8 @@ def test_diff_and_why(cli):
 )
 def test_light_commands_import_nothing_heavy(cli, command):
     cli("run", write_club("club.csv"))
-    script = f"import atexit, json, sys; atexit.register(lambda: print(json.dumps(list(sys.modules)))); from coterie.cli.main import main; main({command})"
+    script = "import atexit, json, sys; atexit.register(lambda: print(json.dumps(list(sys.modules))))\n"
+    script += f"from coterie.cli.main import main; main({command})"
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert output.stderr == ""
     assert not {"prefect", "torch", "numba", "dask", "scipy"} & set(

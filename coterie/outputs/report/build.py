@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from coterie.cli.terminal import count, suggestion
 from coterie.outputs.page import GREY, HERE, asset, write_page
 from coterie.outputs.report.history import History, event_text
 from coterie.outputs.report.maps import community_map, node_view
@@ -19,6 +18,7 @@ from coterie.outputs.report.traits import NUMBERED, find_traits
 from coterie.sources.secrets import redact
 from coterie.storage.records import Manifest
 from coterie.storage.store import Store
+from coterie.wording import count, suggestion
 
 NEIGHBOURS_NAMED = 3
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from markupsafe import Markup
 
-from coterie.cli.terminal import count
 from coterie.outputs.page import GREY, PALETTE, figure, plain
 from coterie.outputs.report.subject import Subject
 from coterie.storage.records import Manifest
+from coterie.wording import count
 
 MOST_COLUMNS = 5
 MOST_SAMPLES = 60

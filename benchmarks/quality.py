@@ -1,0 +1,127 @@
+"""The default method's quality, with no k and one set of defaults.
+
+python benchmarks/quality.py [attributed] [plain] [planted]
+"""
+
+import itertools
+import random
+import sys
+
+import igraph
+import numpy as np
+from graphs import ATTRIBUTED, data, lfr, load, planted
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+import coterie
+from coterie.evaluation.metrics import score
+from coterie.methods.propagation import average, transition
+from coterie.synthetic import planted_features
+
+
+def mean_scores(graph, seeds, **settings) -> np.ndarray:
+    adjacency, features, truth = graph
+    results = [coterie.detect(adjacency, features, seed=seed, **settings) for seed in seeds]
+    scores = [(each.score(truth), len(each.communities)) for each in results]
+    return np.mean([[one["nmi"], one["nmi_chance"], one["ari"], count] for one, count in scores], axis=0)
+
+
+def print_table(header: str, rows: dict[str, list[float]]) -> None:
+    print(f"\n| Graph | {header} |\n" + "|---" * (header.count("|") + 2) + "|")
+    for name, row in (rows | {"**Mean**": np.mean(list(rows.values()), axis=0)}).items():
+        print(
+            f"| {name} | "
+            + " | ".join(f"{value:.3f}" if value <= 1 else f"{value:.0f}" for value in row)
+            + " |",
+            flush=True,
+        )
+
+
+def attributed() -> None:
+    rows = {}
+    for name, path in ATTRIBUTED.items():
+        graph = load(path)
+        later, leiden = mean_scores(graph, range(3, 6)), mean_scores(graph, range(3), method="leiden")
+        rows[name] = [*mean_scores(graph, range(3)), *later[[0, 2]], *leiden[[0, 2]]]
+    print_table(
+        "NMI | Chance NMI | ARI | Communities | NMI, seeds 3-5 | ARI, seeds 3-5 | Leiden NMI | Leiden ARI",
+        rows,
+    )
+    adjacency, features, truth = load(ATTRIBUTED["Cora"])
+    shuffled = features[np.random.default_rng(0).permutation(len(truth))]
+    print(
+        f"Cora with shuffled feature rows: NMI {mean_scores((adjacency, shuffled, truth), range(3))[0]:.3f}"
+    )
+
+
+def infomap(adjacency, truth) -> float:
+    random.seed(0)
+    graph = igraph.Graph(adjacency.shape[0], np.transpose(sparse.triu(adjacency).nonzero()))
+    known = [(node, community) for node, community in enumerate(truth) if community is not None]
+    return score(
+        adjacency, np.array(graph.community_infomap(trials=1).membership), truth=np.transpose(known)
+    )["ari"]
+
+
+def plain() -> None:
+    graphs = {
+        name.title(): load(f"classic/{name}.gml", truth="value", unweighted=True)
+        for name in ("karate", "dolphins", "football", "polbooks", "polblogs")
+    }
+    departments = str(data("snap/email-Eu-core-department-labels.txt"))
+    graphs["email-Eu-core"] = load("snap/email-Eu-core.txt", truth=departments, unweighted=True)
+    for name in ("amazon-top5000", "youtube-top5000"):
+        graphs[name] = load(
+            f"snap/{name}.ungraph.txt.gz", truth=str(data(f"snap/{name}.cmty.txt.gz")), unweighted=True
+        )
+    graphs |= {f"LFR, mixing {mixing}": lfr(10_000, 15, 50, (20, 200), mixing) for mixing in (0.3, 0.5)}
+    rows = {
+        name: [
+            *mean_scores(graph, range(3))[:3],
+            mean_scores(graph, range(3), method="leiden")[2],
+            infomap(graph[0], graph[2]),
+        ]
+        for name, graph in graphs.items()
+    }
+    print_table("NMI | Chance NMI | ARI | Leiden ARI | Infomap ARI", rows)
+
+
+def planted_suite() -> None:
+    """Where K-means with the true k on propagated features, or Leiden, reaches an ARI of 0.9, so should auto."""
+    shapes = [(2, 30), (2, 2000), (20, 12), (20, 300), (200, 25), (1000, 15)]
+    regimes = [(16, 0.1, 0.5), (8, 0.2, 4.0), (8, 0.5, 0.8), (20, 0.4, 1.5), (5, 0.3, 1.0), (12, 0.7, 0.5)]
+    solvable, misses = 0, []
+    for seed, ((count, size), power, (degree, mixing, noise)) in enumerate(
+        itertools.product(shapes, (0, 0.7), regimes), 100
+    ):
+        sizes = (size * (np.arange(1, count + 1) / count) ** -power).astype(int)
+        groups = np.random.default_rng(seed).permutation(np.repeat(np.arange(count), sizes))
+        adjacency, features = (
+            planted(groups, degree=degree, mixing=mixing, seed=seed),
+            planted_features(groups, 48, noise, seed),
+        )
+        ours = adjusted_rand_score(groups, coterie.detect(adjacency, features).labels)
+        peers = [coterie.detect(adjacency, method="leiden").labels]
+        peers.append(
+            KMeans(count, random_state=0).fit_predict(
+                average(transition(adjacency, None), features, 10, 0.8, "cpu")
+            )
+        )
+        if (best := max(adjusted_rand_score(groups, labels) for labels in peers)) >= 0.9:
+            solvable += 1
+            if ours < 0.9:
+                misses.append(
+                    f"k {count}, size {size}, power {power}, degree {degree}, mixing {mixing}: {ours:.2f} against {best:.2f}"
+                )
+    print(
+        f"\nPlanted: ARI >= 0.9 on {solvable - len(misses)} of the {solvable} graphs where a peer has it.",
+        *misses,
+        sep="\n",
+    )
+
+
+if __name__ == "__main__":
+    tables = {"attributed": attributed, "plain": plain, "planted": planted_suite}
+    for name in sys.argv[1:] or tables:
+        tables[name]()

@@ -1,0 +1,25 @@
+"""Every timing in docs/performance.md. Run it alone on the machine; it takes about half an hour on 2 cores.
+
+COTERIE_DATA=path/to/data python benchmarks/speed.py
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+PARTS = [
+    "methods.py",
+    "papers.py softmod-speed",
+    "papers.py umm-speed",
+    "readers.py",
+    "flows.py",
+    "interfaces.py",
+    "outputs.py",
+    "scale.py",
+]
+
+if __name__ == "__main__":
+    for part in PARTS:
+        script, *arguments = part.split()
+        print(f"\n## {part}\n", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)
