@@ -1,0 +1,205 @@
+"""What a study file may say, and the cells that it stands for."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, ValidationInfo, field_validator, model_validator
+
+from coterie.errors import InputError, nearest_hint
+from coterie.settings import Model, Reading
+from coterie.studies.metrics import METRICS
+
+SHIPPED = Path(__file__).with_name("shipped")
+MOST_CELLS = 100_000
+Value = bool | int | float | str
+Count = Annotated[StrictInt, Field(ge=1)]
+
+
+class Input(Reading):
+    """A network: where it is, how to read it, and named settings that runs may ask for."""
+
+    input: str
+    presets: dict[str, dict[str, Value]] = Field({})
+
+
+class Run(Model):
+    """A row of the tables: one method with its settings, or a row for each point of a sweep."""
+
+    method: str
+    name: str = ""
+    networks: list[str] | None = None
+    k: Count | Literal["truth"] | None = None
+    k_from: str | None = None
+    preset: str | None = None
+    set: dict[str, Value] = Field({})
+    sweep: dict[str, Annotated[list[Value], Field(min_length=1)]] = Field({})
+    most_seeds: dict[str, Count] = Field({})
+    needs: Literal["features", "weights"] | None = None
+    most_nodes: Count | None = None
+
+    @field_validator("k", mode="before")
+    @classmethod
+    def _check_k(cls, k: Any) -> Any:
+        if k not in (None, "truth") and not (type(k) is int and k > 0):
+            raise InputError(f'k = {k!r} is not valid. Give a whole number above 0, or "truth".')
+        return k
+
+    @property
+    def title(self) -> str:
+        return self.name or self.method
+
+
+class Quoted(Model):
+    """Figures from a paper, by method and network."""
+
+    source: str
+    metric: str
+    figures: dict[str, dict[str, float]]
+
+
+class Picture(Model):
+    """A run's first seed beside the truth: on a drawing of the graph, or on a t-SNE of its embedding."""
+
+    kind: Literal["graph", "tsne"]
+    run: str
+    networks: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    network: str
+    run: Run
+    point: dict[str, Value]
+    seed: int
+    settings: dict[str, Value]
+
+    @property
+    def title(self) -> str:
+        return ", ".join([self.run.title, *(f"{key}={value}" for key, value in self.point.items())])
+
+
+def check_known(what: str, names: Iterable[str], known: Iterable[str]) -> None:
+    known = list(dict.fromkeys(known))
+    for name in names:
+        if name not in known:
+            raise InputError(f"there is no {what} {name!r}. {nearest_hint(name, known)}")
+
+
+class Study(Model):
+    title: str
+    about: str = ""
+    seeds: Count = 3
+    networks: dict[str, Input] = Field(min_length=1)
+    runs: list[Run] = Field(min_length=1)
+    metrics: list[str] = Field(
+        ["nmi", "nmi_chance", "ari", "modularity", "communities", "seconds"], min_length=1
+    )
+    rank_by: list[str] = Field([])
+    rank_without_truth_by: list[str] = Field([])
+    test: str | None = None
+    """The run that Wilcoxon's test compares with each of the others, on each metric of `rank_by`."""
+    quoted: list[Quoted] = Field([])
+    pictures: list[Picture] = Field([])
+
+    @field_validator("networks", "runs", "quoted", "pictures", mode="before")
+    @classmethod
+    def _parse_parts(cls, parts: Any, info: ValidationInfo) -> Any:
+        """One at a time, so that a message names the part, and the keys that it may have."""
+        section = str(info.field_name)
+        kinds: dict[str, type[Model]] = {
+            "networks": Input,
+            "runs": Run,
+            "quoted": Quoted,
+            "pictures": Picture,
+        }
+
+        def parse(part: Any, where: str) -> Any:
+            return kinds[section].parse(part, where) if isinstance(part, dict) else part
+
+        if isinstance(parts, list):
+            return [parse(part, f"entry {place} of {section}") for place, part in enumerate(parts, 1)]
+        if isinstance(parts, dict) and section == "networks":
+            return {name: parse(part, f"networks.{name}") for name, part in parts.items()}
+        return parts
+
+    def networks_of(self, part: Run | Picture) -> list[str]:
+        return list(self.networks if part.networks is None else dict.fromkeys(part.networks))
+
+    def _seeds_of(self, run: Run, network: str) -> int:
+        return min(self.seeds, run.most_seeds.get(network, self.seeds))
+
+    def _settings(self, run: Run, network: str) -> dict[str, Value]:
+        return (self.networks[network].presets[run.preset] if run.preset else {}) | run.set
+
+    def cells(self) -> Iterator[Cell]:
+        for run in self.runs:
+            for network, values in product(self.networks_of(run), product(*run.sweep.values())):
+                point = dict(zip(run.sweep, values, strict=True))
+                for seed in range(self._seeds_of(run, network)):
+                    yield Cell(network, run, point, seed, self._settings(run, network) | point)
+
+    def _single_run(self, title: str, network: str) -> Run:
+        for run in self.runs:
+            if run.title == title and network in self.networks_of(run) and not run.sweep:
+                return run
+        raise InputError(f"no run named {title!r} covers {network!r} without a sweep. Add one.")
+
+    def source_of_k(self, cell: Cell) -> Cell:
+        """The cell whose number of communities this one is given."""
+        run = self._single_run(cell.run.k_from or "", cell.network)
+        return Cell(cell.network, run, {}, cell.seed, self._settings(run, cell.network))
+
+    def _check_run(self, run: Run) -> None:
+        check_known("network", [*self.networks_of(run), *run.most_seeds], self.networks)
+        if run.k and run.k_from:
+            raise InputError(f"{run.title} has both k and k_from. Keep one.")
+        for network in self.networks_of(run):
+            if run.preset:
+                check_known(f"preset of {network}, named", [run.preset], self.networks[network].presets)
+            if run.k_from and self._single_run(run.k_from, network).k_from:
+                raise InputError(f"{run.title} takes k from {run.k_from}, which has a k_from too. Skip it.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        check_known("metric", [*self.metrics, *(each.metric for each in self.quoted)], METRICS)
+        judging = [name for name, metric in METRICS.items() if metric.higher_is_better is not None]
+        check_known("metric to rank by, named", [*self.rank_by, *self.rank_without_truth_by], judging)
+        for run in self.runs:
+            self._check_run(run)
+        for picture in self.pictures:
+            check_known("network", self.networks_of(picture), self.networks)
+            for network in self.networks_of(picture):
+                self._single_run(picture.run, network)
+        if self.test:
+            check_known("run", [self.test], (run.title for run in self.runs if not run.sweep))
+            if not self.rank_by:
+                raise InputError("test needs rank_by, the metrics to test on. Add it.")
+        cells = 0
+        for run in self.runs:
+            size = sum(self._seeds_of(run, network) for network in self.networks_of(run))
+            for values in run.sweep.values():
+                size *= len(values)
+            cells += size
+        if cells > MOST_CELLS:
+            raise InputError(f"the grid has {cells:,} cells, over the limit of {MOST_CELLS:,}. Split it.")
+        seen = set()
+        for cell in self.cells():
+            if (key := (cell.network, cell.title, cell.seed)) in seen:
+                raise InputError(
+                    f"{cell.title!r} is run twice on {cell.network}. Give each run its own name."
+                )
+            seen.add(key)
+        return self
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
