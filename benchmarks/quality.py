@@ -112,7 +112,8 @@ def planted_suite() -> None:
             solvable += 1
             if ours < 0.9:
                 misses.append(
-                    f"k {count}, size {size}, power {power}, degree {degree}, mixing {mixing}: {ours:.2f} against {best:.2f}"
+                    f"k {count}, size {size}, power {power}, degree {degree}, mixing {mixing}: "
+                    f"{ours:.2f} against {best:.2f}"
                 )
     print(
         f"\nPlanted: ARI >= 0.9 on {solvable - len(misses)} of the {solvable} graphs where a peer has it.",

@@ -42,7 +42,9 @@ def check_structure(adjacency: sparse.csr_array, labels: np.ndarray | None, *, s
     edges = adjacency.nnz / 2
     if labels is not None and edges > len(labels):
         # Heavy weights would count as evidence that no edge gives, so only the edges themselves count here.
-        level = as_level(adjacency)._replace(weights=np.ones_like(adjacency.data))
+        level = as_level(adjacency)
+        if level.weights.max() > 1:
+            level = level._replace(weights=np.ones_like(level.weights))
         if Census.of(level, compact(labels)).saving() > 0:
             return {"structured": True}
     random, trials = np.random.default_rng(seed), int(np.clip(EDGES_IN_ALL_TRIALS // edges, 1, MAX_TRIALS))

@@ -7,7 +7,7 @@ from numba import njit
 MIN_GAIN = 1e-6
 
 
-@njit(inline="always")
+@njit(nogil=True, cache=True, forceinline=True)
 def tally(
     node: int,
     indptr: np.ndarray,
@@ -28,6 +28,75 @@ def tally(
     return count
 
 
+@njit(nogil=True, cache=True, forceinline=True)
+def _best_neighbour(
+    ties: np.ndarray,
+    seen: np.ndarray,
+    count: int,
+    volumes: np.ndarray,
+    home: int,
+    degree: float,
+    penalty: float,
+) -> tuple[int, float]:
+    """The best of the tallied communities and `home`, and its gain over standing alone. Clears the tally."""
+    price = penalty * degree
+    best, best_gain = home, ties[home] - price * (volumes[home] - degree) + MIN_GAIN * degree
+    for place in range(count):
+        community = seen[np.uint64(place)]
+        tie = ties[community]
+        ties[community] = 0
+        if tie > best_gain and community != home and tie - price * volumes[community] > best_gain:
+            best, best_gain = community, tie - price * volumes[community]
+    return best, best_gain
+
+
+@njit(nogil=True, cache=True, forceinline=True)
+def _wake(
+    node: int, indptr: np.ndarray, indices: np.ndarray, labels: np.ndarray, joined: int, waiting: np.ndarray
+) -> None:
+    for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+        neighbour = indices[edge]
+        # Threads only ever write True to a node's flag, so their order cannot matter. The last flag is a spare.
+        waiting[neighbour if labels[neighbour] != joined else np.uint32(len(labels))] = True
+
+
+@njit(nogil=True, cache=True)
+def propose(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    labels: np.ndarray,
+    volumes: np.ndarray,
+    nodes: np.ndarray,
+    waiting: np.ndarray,
+    ties: np.ndarray,
+    seen: np.ndarray,
+    penalty: float,
+) -> np.ndarray:
+    """Each node's best community while nobody moves. Threads may run this side by side."""
+    proposals = np.empty(len(nodes), np.uint32)
+    for place, node in enumerate(nodes):
+        count = tally(node, indptr, indices, weights, labels, ties, seen, 0)
+        best = _best_neighbour(ties, seen, count, volumes, labels[node], degrees[node], penalty)[0]
+        proposals[place] = best
+        if best != labels[node]:
+            _wake(node, indptr, indices, labels, best, waiting)
+    return proposals
+
+
+@njit(nogil=True, cache=True)
+def accept(
+    nodes: np.ndarray, proposals: np.ndarray, degrees: np.ndarray, labels: np.ndarray, volumes: np.ndarray
+) -> None:
+    """Carry out proposals, except those for a community that has been left empty meanwhile."""
+    for node, best in zip(nodes, proposals):  # noqa: B905  numba has no `strict`.
+        if best != labels[node] and volumes[best] > 0:
+            volumes[labels[node]] -= degrees[node]
+            volumes[best] += degrees[node]
+            labels[node] = best
+
+
 @njit(nogil=True, cache=True)
 def move_nodes(
     indptr: np.ndarray,
@@ -36,6 +105,7 @@ def move_nodes(
     degrees: np.ndarray,
     labels: np.ndarray,
     order: np.ndarray,
+    waiting: np.ndarray,
     penalty: float,
 ) -> None:
     """Move each node to its best community, and revisit the neighbours of those that moved, until none does."""
@@ -51,7 +121,7 @@ def move_nodes(
             vacant[vacancies] = label
             vacancies += 1
 
-    waiting, moved = np.ones(size, np.bool_), True
+    moved = True
     while moved:
         moved = False
         for node in order:
@@ -60,15 +130,9 @@ def move_nodes(
             waiting[node] = False
             count = tally(node, indptr, indices, weights, labels, ties, seen, 0)
             home, degree = labels[node], degrees[node]
-            price, margin = penalty * degree, MIN_GAIN * degree
-            best, best_gain = home, ties[home] - price * (volumes[home] - degree) + margin
+            best, best_gain = _best_neighbour(ties, seen, count, volumes, home, degree, penalty)
             if best_gain < 0 and members[home] > 1:
-                best, best_gain = vacant[vacancies - 1], 0.0
-            for community in seen[:count]:
-                tie = ties[community]
-                ties[community] = 0
-                if tie > best_gain and community != home and tie - price * volumes[community] > best_gain:
-                    best, best_gain = community, tie - price * volumes[community]
+                best = vacant[vacancies - 1]
             if best == home:
                 continue
             vacancies -= members[best] == 0
@@ -80,8 +144,7 @@ def move_nodes(
             if members[home] == 0:
                 vacant[vacancies] = home
                 vacancies += 1
-            for neighbour in indices[indptr[node] : indptr[node + 1]]:
-                waiting[neighbour] |= labels[neighbour] != best
+            _wake(node, indptr, indices, labels, best, waiting)
 
 
 @njit(nogil=True, cache=True)
@@ -103,7 +166,8 @@ def refine(
             continue
         count = tally(node, indptr, indices, weights, parts, ties, seen, 0)
         best, best_gain = node, 0.0
-        for part in seen[:count]:
+        for place in range(count):
+            part = seen[place]
             # A part is named after its first node, which never leaves it.
             if labels[part] == labels[node]:
                 gain = ties[part] - penalty * degrees[node] * volumes[part]
@@ -192,7 +256,7 @@ def connected_parts(indptr: np.ndarray, indices: np.ndarray, labels: np.ndarray)
     return parts
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, fastmath=True)
 def weigh_rows(
     indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, labels: np.ndarray, start: int, stop: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -205,3 +269,14 @@ def weigh_rows(
             own += weights[edge] * (labels[indices[edge]] == label)
         degrees[node - start], inside[node - start] = total, own
     return degrees, inside
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def sum_rows(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    sums = np.zeros(len(indptr) - 1)
+    for row in range(len(sums)):
+        total = 0.0
+        for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += weights[edge]
+        sums[row] = total
+    return sums

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from coterie.methods import louvain_kernels as kernels
-from coterie.methods.parallel import blocks, map_blocks
+from coterie.methods.parallel import blocks, cores, map_blocks
 
 EDGES_PER_BLOCK = 500_000
 LEIDEN_PASSES = 2
+BATCHED_FROM, BATCHES, MAX_BATCHED_SWEEPS, LANES = 6_000_000, 48, 12, 8
 
 
 class Level(NamedTuple):
@@ -34,7 +35,8 @@ def unsigned(numbers: np.ndarray) -> np.ndarray:
 
 
 def as_level(adjacency: sparse.csr_array) -> Level:
-    return Level(*_csr_parts(adjacency), adjacency.sum(axis=1).astype(np.float64))
+    parts = _csr_parts(adjacency)
+    return Level(*parts, kernels.sum_rows(parts[0], parts[2]))
 
 
 def _row_blocks(rows: int, edges: int) -> list[slice]:
@@ -63,6 +65,37 @@ def _visiting_order(size: int, random: np.random.Generator) -> np.ndarray:
     return order[order < size]
 
 
+def _sweep_in_batches(
+    level: Level, labels: np.ndarray, order: np.ndarray, waiting: np.ndarray, penalty: float
+) -> None:
+    """The first, busiest sweeps over a large graph, on several cores. A batch's nodes all choose before any moves."""
+    size = len(labels)
+    volumes = np.bincount(labels, level.degrees, size)
+    scratch = [
+        (np.zeros(size, np.float32), np.empty(size + 1, np.uint32)) for _ in range(min(LANES, cores()))
+    ]
+
+    def propose(task: tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        nodes, (ties, seen) = task
+        return kernels.propose(*level, labels, volumes, nodes, waiting, ties, seen, penalty)
+
+    for _ in range(MAX_BATCHED_SWEEPS):
+        if np.count_nonzero(waiting) * 20 < size:
+            break
+        for batch in blocks(size, size // BATCHES):
+            nodes = order[batch][waiting[order[batch]]]
+            waiting[nodes] = False
+            proposals = map_blocks(propose, zip(np.array_split(nodes, len(scratch)), scratch, strict=True))
+            kernels.accept(nodes, np.concatenate(proposals), level.degrees, labels, volumes)
+
+
+def _move(level: Level, labels: np.ndarray, order: np.ndarray, penalty: float) -> None:
+    waiting = np.ones(len(labels) + 1, np.bool_)
+    if len(level.indices) >= BATCHED_FROM and len(labels) >= 100 * BATCHES:
+        _sweep_in_batches(level, labels, order, waiting, penalty)
+    kernels.move_nodes(*level, labels, order, waiting, penalty)
+
+
 def _climb(
     level: Level, labels: np.ndarray, penalty: float, refine: bool, random: np.random.Generator
 ) -> np.ndarray:
@@ -71,7 +104,7 @@ def _climb(
     while True:
         size = len(labels)
         order = _visiting_order(size, random)
-        kernels.move_nodes(*level, labels, order, penalty)
+        _move(level, labels, order, penalty)
         labels, communities = kernels.renumber(labels, size)
         if communities == size:
             break
@@ -88,9 +121,7 @@ def _climb(
     for parts, finer, order in reversed(path):
         labels = labels[parts]
         if finer is not None:
-            kernels.move_nodes(
-                finer.indptr, finer.indices, finer.weights, finer.degrees, labels, order, penalty
-            )
+            _move(finer, labels, order, penalty)
     return labels
 
 

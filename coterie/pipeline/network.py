@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 from scipy import sparse
 
+from coterie.methods.adjacency import from_edges
 from coterie.methods.linear import Matrix
 from coterie.methods.stage import Outputs, Runner
 from coterie.readers.graph import Graph
@@ -44,16 +45,8 @@ class Network:
 
 
 def to_adjacency(edges: pl.DataFrame, size: int) -> sparse.csr_array:
-    """Both directions of each edge, scaled to a mean weight of 1 so that the unit of weight never matters."""
     source, target, weight = (edges[name].to_numpy() for name in ("source", "target", "weight"))
-    if len(weight) and weight.min() < weight.max():
-        scaled = weight / weight.max()
-        weights = (scaled / scaled.mean()).clip(1e-18).astype(np.float32)
-    else:
-        weights = np.ones(len(weight), np.float32)
-    indptr = np.searchsorted(source, np.arange(size + 1, dtype=source.dtype)).astype(np.int32)
-    upper = sparse.csr_array((weights, target, indptr), shape=(size, size))
-    return upper + upper.T
+    return from_edges(source, target, weight, size)
 
 
 def _to_table(features: Matrix, nodes: pl.Series) -> pl.DataFrame:

@@ -15,6 +15,8 @@ from coterie.readers import canonical, limits, opening
 from coterie.readers.graph import Graph
 from coterie.settings import Reading
 
+TIDY_FROM = 1_000_000
+
 
 def from_adjacency(where: object, matrix: Any, reading: Reading, *, first_id: int = 0) -> Graph:
     """A symmetric matrix gives each edge once. Any other is added to its transpose, but 0/1 stays 0/1."""
@@ -25,6 +27,8 @@ def from_adjacency(where: object, matrix: Any, reading: Reading, *, first_id: in
     if matrix.dtype.kind not in "biuf":
         raise InputError(f"{where}: weights must be real numbers, not {matrix.dtype}.")
     limits.check_memory(where, nodes=matrix.shape[0], edges=matrix.nnz if sparse.issparse(matrix) else 0)
+    if (edges := _tidy_edges(matrix, reading)) is not None:
+        return Graph(canonical.row_numbers(matrix.shape[0], first_id), edges)
     matrix = sparse.csr_array(matrix.astype(np.float64, copy=False))
     if not matrix.has_canonical_format or not matrix.data.all():
         matrix = matrix.copy()
@@ -60,6 +64,19 @@ def from_adjacency(where: object, matrix: Any, reading: Reading, *, first_id: in
     nodes = canonical.row_numbers(matrix.shape[0], first_id)
     graph = canonical.build(nodes, row[kept], column[kept], None if binary else weight[kept], binary=binary)
     return canonical.noted(graph, *notices)
+
+
+def _tidy_edges(matrix: Any, reading: Reading) -> pl.DataFrame | None:
+    """The quick way for a large matrix that needs no mending. It repays numba's import from TIDY_FROM on."""
+    if getattr(matrix, "format", None) != "csr" or matrix.nnz < TIDY_FROM or matrix.dtype.char not in "fdil":
+        return None
+    from coterie.readers.triangle import copy_upper_triangle
+
+    source, target, weight = (np.empty(matrix.nnz // 2, kind) for kind in (np.int32, np.int32, np.float64))
+    tidy = copy_upper_triangle(matrix.indptr, matrix.indices, matrix.data, source, target, weight)
+    if reading.unweighted:
+        weight[:] = 1
+    return pl.DataFrame({"source": source, "target": target, "weight": weight}) if tidy else None
 
 
 def with_features(where: object, graph: Graph, values: Any, position: np.ndarray | None = None) -> Graph:

@@ -28,7 +28,7 @@ def _gather_support(
     gathered = np.empty(stop - start, np.float32)
     for node in range(start, stop):
         total, degree = own[node] * own_weight, own_weight
-        for edge in range(indptr[node], indptr[node + 1]):
+        for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
             neighbour = np.uint32(indices[edge])
             total += weights[edge] * support[neighbour] * (labels[neighbour] == labels[node])
             degree += weights[edge]

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import igraph
 import numpy as np
 import pytest
@@ -7,8 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 import coterie
+from coterie.methods import modularity, parallel
 from coterie.methods.chance import NO_STRUCTURE
 from coterie.methods.modularity import aggregate, as_level, maximise, mixing, unsigned
+from coterie.readers import matrices
+from coterie.settings import Reading
 from tests.graphs import ari, equal_groups, matrix, planted, small_graphs
 
 
@@ -99,3 +104,26 @@ def test_a_random_graph_is_called_random(size, degree, with_features):
 
 def test_a_small_planted_graph_is_not_called_random():
     assert NO_STRUCTURE not in coterie.detect(planted(equal_groups(2, 15), degree=8)).notices
+
+
+def test_batched_sweeps_repeat_for_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(modularity, "BATCHED_FROM", 0)
+    groups, results = equal_groups(40, 200), []
+    for threads in (1, 3):
+        for module in (modularity, parallel):
+            monkeypatch.setattr(module, "cores", lambda threads=threads: threads)
+        results.append(coterie.detect(planted(groups, mixing=0.4), method="louvain").labels)
+    np.testing.assert_array_equal(*results)
+    assert ari(groups, results[0]) > 0.95
+
+
+@given(small_graphs(), st.sampled_from([None, 0, 3]), st.data())
+def test_the_quick_way_through_a_matrix_gives_the_same_graph(graph, fault, data):
+    if fault is not None:
+        graph = graph.tolil()
+        graph[data.draw(st.tuples(*[st.integers(0, graph.shape[0] - 1)] * 2))] = fault
+        graph = sparse.csr_array(graph)
+    plain = matrices.from_adjacency("graph", graph, Reading())
+    with patch.object(matrices, "TIDY_FROM", 0):
+        quick = matrices.from_adjacency("graph", graph, Reading())
+    assert (quick.edges.rows(), quick.notices) == (plain.edges.rows(), plain.notices)
