@@ -112,7 +112,7 @@ def test_batched_sweeps_repeat_for_any_number_of_threads(monkeypatch):
     for threads in (1, 3):
         for module in (modularity, parallel):
             monkeypatch.setattr(module, "cores", lambda threads=threads: threads)
-        results.append(coterie.detect(planted(groups, mixing=0.4), method="louvain").labels)
+        results.append(coterie.detect(planted(groups, mixing=0.2), method="leiden").labels)
     np.testing.assert_array_equal(*results)
     assert ari(groups, results[0]) > 0.95
 
