@@ -19,6 +19,7 @@ LIBRARIES = (
     "igraph",
     "scikit-learn",
     "torch-geometric",
+    "umap-learn",
 )
 
 

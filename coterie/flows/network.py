@@ -91,6 +91,9 @@ def _label_periods(publisher: Publisher, tables: Outputs, calendar: Calendar) ->
     periods, unfinished = run.ask(list_periods, tables["timeline"], calendar, done)
     # With no new period, the newest published one is confirmed.
     periods = [period for period in periods if done is None or period.end > done] or periods
+    waiting = f"The period {unfinished} is not finished, so it is not published."
+    if not periods and head and done:
+        return publisher.report(head, head.metrics, [waiting])
     if not periods:
         raise InputError(
             f"{publisher.source.location} has no finished period to publish: its rows end in {unfinished}. "
@@ -104,5 +107,5 @@ def _label_periods(publisher: Publisher, tables: Outputs, calendar: Calendar) ->
             "notices": [*tables["notices"], *(f"In {period.name}: {each}" for each in window["notices"])]
         }
         result = publisher.settle(window, [*ingestion, run.records[-1]], period)
-    result.notices.append(f"The period {unfinished} is not finished, so it is not published.")
+    result.notices.append(waiting)
     return result

@@ -50,13 +50,13 @@ class Publisher:
             if head is not None:
                 check_same_network(self.run, self.job, self.source, head)
                 if reason := self._reason_to_stop(head, request):
-                    return self._result(head, head.metrics, [reason])
+                    return self.report(head, head.metrics, [reason])
                 if self._answers(head, request, tables):
                     return self._confirm(head, tables)
                 if not self.job.force:
                     check_not_shrunk(self.source, head)
             if manifest := self._publish(self._compute(head, request, tables, lineage)):
-                return self._result(manifest, manifest.metrics, manifest.notices)
+                return self.report(manifest, manifest.metrics, manifest.notices)
 
     def _reason_to_stop(self, head: Manifest, request: Request) -> str | None:
         theirs, mine = head.source, self.source
@@ -90,7 +90,7 @@ class Publisher:
         """Go through the newest version's stages, which mends any lost artifact, and score today's truth."""
         if head.restores is not None:
             notice = f"The rollback to version {head.restores} stays current until the input changes."
-            return self._result(head, head.metrics, [notice])
+            return self.report(head, head.metrics, [notice])
         network, earlier, labelling = label_again(self.run, self.store, head, self.job.device)
         self._describe(network, earlier, labelling)
         inputs = (
@@ -104,7 +104,7 @@ class Publisher:
             notices.append(
                 "The node table or the truth is new, which moves no label. --force stores it in a new version."
             )
-        return self._result(head, metrics, notices)
+        return self.report(head, metrics, notices)
 
     def _describe(self, network: Network, earlier: Earlier | None, labelling: Labelling) -> Outputs:
         return self.run(
@@ -182,7 +182,7 @@ class Publisher:
             )
         return published
 
-    def _result(self, manifest: Manifest, metrics: dict[str, int | float], notices: list[str]) -> RunResult:
+    def report(self, manifest: Manifest, metrics: dict[str, int | float], notices: list[str]) -> RunResult:
         stages = [
             StageReport(name=each.name, cached=each.cached, seconds=each.seconds) for each in self.run.records
         ]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from coterie.methods.modularity import as_level, compact, maximise, mixing
+from coterie.methods.modularity import Level, as_level, compact, maximise, mixing
 from coterie.methods.resolution import Census
 from coterie.methods.stage import Outputs
 
@@ -33,21 +33,27 @@ def _rewired(adjacency: sparse.csr_array, random: np.random.Generator) -> sparse
     return half + half.T
 
 
-def _modularity(adjacency: sparse.csr_array, seed: int) -> float:
-    return mixing(adjacency, maximise(as_level(adjacency), 1.0, seed)).modularity()
+def _compresses(level: Level, labels: np.ndarray) -> bool:
+    if len(level.indices) <= 2 * len(labels):
+        return False
+    # Heavy weights would count as evidence that no edge gives, so only the edges themselves count here.
+    if level.weights.max() > 1:
+        level = level._replace(weights=np.ones_like(level.weights))
+    return Census.of(level, compact(labels)).saving() > 0
 
 
 def check_structure(adjacency: sparse.csr_array, labels: np.ndarray | None, *, seed: int) -> Outputs:
     """Labels that compress the graph prove its structure. Failing that, rewired copies decide."""
-    edges = adjacency.nnz / 2
-    if labels is not None and edges > len(labels):
-        # Heavy weights would count as evidence that no edge gives, so only the edges themselves count here.
-        level = as_level(adjacency)
-        if level.weights.max() > 1:
-            level = level._replace(weights=np.ones_like(level.weights))
-        if Census.of(level, compact(labels)).saving() > 0:
-            return {"structured": True}
-    random, trials = np.random.default_rng(seed), int(np.clip(EDGES_IN_ALL_TRIALS // edges, 1, MAX_TRIALS))
-    by_chance = [_modularity(_rewired(adjacency, random), seed) for _ in range(trials)]
+    level = as_level(adjacency)
+    if (labels is not None and _compresses(level, labels)) or _compresses(
+        level, found := maximise(level, 1.0, seed)
+    ):
+        return {"structured": True}
+    random, trials = (
+        np.random.default_rng(seed),
+        np.clip(2 * EDGES_IN_ALL_TRIALS // adjacency.nnz, 1, MAX_TRIALS),
+    )
+    copies = (as_level(_rewired(adjacency, random)) for _ in range(trials))
+    by_chance = [mixing(copy, maximise(copy, 1.0, seed)).modularity() for copy in copies]
     bar = np.mean(by_chance) + max(MARGIN, DEVIATIONS * float(np.std(by_chance)))
-    return {"structured": bool(_modularity(adjacency, seed) > bar)}
+    return {"structured": bool(mixing(level, found).modularity() > bar)}

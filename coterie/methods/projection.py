@@ -10,10 +10,11 @@ ITERATIONS, EDGE_ITERATIONS = 3, 20
 
 
 def _weigh_counts(counts: sparse.csr_array) -> sparse.csr_array:
-    """TF-IDF with rows of length 1."""
+    """TF-IDF, with the square root of each count and rows of length 1."""
     rows, columns = counts.shape
     rarity = 1 + np.log((1 + rows) / (1 + np.bincount(counts.indices, minlength=columns)))
-    data = counts.data / counts.data.max(initial=1e-30) * rarity.astype(np.float32)[counts.indices]
+    damped = np.sign(counts.data) * np.sqrt(np.abs(counts.data) / np.abs(counts.data).max(initial=1e-30))
+    data = damped * rarity.astype(np.float32)[counts.indices]
     weighted = sparse.csr_array((data, counts.indices, counts.indptr), shape=counts.shape)
     squares = sparse.csr_array((data * data, counts.indices, counts.indptr), shape=counts.shape).sum(axis=1)
     return scale_rows(weighted, 1 / np.sqrt(squares).clip(1e-30))

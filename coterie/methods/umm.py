@@ -9,7 +9,7 @@ from coterie.methods.predetection import predetect
 from coterie.methods.propagation import convolve
 from coterie.methods.stage import Outputs, Problem, Runner, Solution
 from coterie.methods.svd_features import project
-from coterie.methods.umm_semantics import encode_semantics, link_neighbours
+from coterie.methods.umm_semantics import encode_semantics, encode_with_umap_learn, link_neighbours
 from coterie.methods.umm_structure import encode_structure
 from coterie.settings import Model
 
@@ -24,6 +24,7 @@ class Options(Model):
     self_weight: float = Field(0.5, ge=0, le=1, description="the share that a node keeps in a round (Eq. 7)")
     centring: float = Field(0.5, ge=0, le=1, description="the share of the mean that a round removes (λ)")
     semantic: bool = Field(True, description="run the semantic encoder (UMAP)")
+    umap_learn: bool = Field(False, description="run UMAP with umap-learn itself, which is far slower")
     semantic_dimensions: int | None = Field(
         None, ge=1, le=256, description="UMAP's dimensions (the paper's n); unset, the SVD's rank up to 16"
     )
@@ -62,16 +63,19 @@ def solve(run: Runner, problem: Problem, options: Options) -> Solution:
         read = options.model_dump(include={"rounds", "self_weight", "centring"})
         points = run(convolve, adjacency, points, columns=columns, device=device, **read)["propagated"]
     if options.semantic:
-        links = run(link_neighbours, points, neighbours=options.neighbours, seed=seed, device=device)["links"]
-        points = run(
-            encode_semantics,
-            points,
-            links,
-            dimensions=options.semantic_dimensions or min(columns, 16),
-            epochs=options.epochs or (500 if problem.nodes <= 10_000 else 200),
-            seed=seed,
-            **options.model_dump(include={"min_distance", "learning_rate"}),
-        )["embedding"]
+        layout = options.model_dump(include={"min_distance", "learning_rate"}) | {
+            "dimensions": options.semantic_dimensions or min(columns, 16),
+            "epochs": options.epochs or (500 if problem.nodes <= 10_000 else 200),
+            "seed": seed,
+        }
+        # umap-learn needs a full neighbourhood, and more points than dimensions for its start.
+        if options.umap_learn and problem.nodes > max(options.neighbours, layout["dimensions"] + 2):
+            points = run(encode_with_umap_learn, points, neighbours=options.neighbours, **layout)["embedding"]
+        else:
+            links = run(link_neighbours, points, neighbours=options.neighbours, seed=seed, device=device)[
+                "links"
+            ]
+            points = run(encode_semantics, points, links, **layout)["embedding"]
     if options.structural:
         read = options.model_dump(include={"alpha", "beta", "threshold", "negatives"})
         rounds = options.structural_rounds

@@ -3,6 +3,7 @@
 umap-learn is its test oracle. docs/methods/umm.md says why it does not run here.
 """
 
+import threading
 from functools import cache
 
 import numpy as np
@@ -19,6 +20,8 @@ from coterie.methods.umm_layout import lay_out
 BISECTIONS = 20
 EXTENT = 10
 SMOOTHING_ROUNDS = 10
+# umap-learn uses numba's own threads, which two callers cannot share.
+_umap_learn_turn = threading.Lock()
 
 
 def link_neighbours(points: np.ndarray, *, neighbours: int, seed: int, device: str) -> Outputs:
@@ -90,3 +93,22 @@ def encode_semantics(
     start = first_layout(points[order], links, dimensions, seed)
     layout = lay_out(links, start, curve, epochs, learning_rate, seed, checkpoint)
     return {"embedding": layout[np.argsort(order)]}
+
+
+def encode_with_umap_learn(
+    points: np.ndarray,
+    *,
+    neighbours: int,
+    dimensions: int,
+    min_distance: float,
+    epochs: int,
+    learning_rate: float,
+    seed: int,
+) -> Outputs:
+    """All of Algorithm 2, by the reference implementation."""
+    with _umap_learn_turn:
+        from umap import UMAP
+
+        shape = {"n_neighbors": neighbours, "n_components": dimensions, "min_dist": min_distance}
+        model = UMAP(**shape, n_epochs=epochs, learning_rate=learning_rate, random_state=seed, n_jobs=1)
+        return {"embedding": model.fit_transform(points.copy())}

@@ -42,6 +42,7 @@ def test_periods_are_utc_and_half_open_and_only_new_ones_are_added(cli, unix):
     assert cli("run", write(ROWS, unix), *windows)["versions"] == [3]
     assert [nodes(period) for period in ("2015-01", "2015-02", "2015-03")] == ["abc", "abcde", "cdef"]
     assert cli("run", "log.csv", "--until", "2015-05", *windows)["period"] == "2015-04"
+    assert not cli("run", "log.csv", *windows)["published"]
     assert all(each["exact"] for each in cli("verify", "log", "--replay", "--all", "--json")["replays"])
 
 

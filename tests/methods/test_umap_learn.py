@@ -1,0 +1,17 @@
+"""In a file of its own, since compiling umap-learn takes longer than all other tests of umm."""
+
+import numpy as np
+
+import coterie
+from tests.graphs import ari, equal_groups, planted
+
+
+def test_umm_runs_on_umap_learn_and_repeats():
+    groups = equal_groups(4, 25)
+    graph = planted(groups)
+    own, first, second = (
+        coterie.detect(graph, method="umm", k=4, umap_learn=choice) for choice in (False, True, True)
+    )
+    assert ari(groups, first.labels) == ari(groups, own.labels) == 1
+    np.testing.assert_array_equal(first.embedding, second.embedding)
+    assert not np.allclose(first.embedding, own.embedding)
