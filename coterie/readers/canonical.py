@@ -11,12 +11,9 @@ from scipy import sparse
 from coterie.errors import InputError
 from coterie.readers.graph import Graph
 from coterie.readers.limits import check_memory
+from coterie.wording import count
 
 Matrix: TypeAlias = sparse.csr_array | np.ndarray
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def noted(graph: Graph, *notices: str) -> Graph:

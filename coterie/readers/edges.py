@@ -10,13 +10,13 @@ import polars as pl
 
 from coterie.errors import InputError
 from coterie.readers import canonical, columns, opening
-from coterie.readers.canonical import count
 from coterie.readers.features import typed
 from coterie.readers.graph import Graph
 from coterie.readers.nodes import describe
 from coterie.readers.table import Table, as_text
 from coterie.readers.tables import read_table
 from coterie.settings import Reading
+from coterie.wording import count
 
 
 def read_edge_list(path: Path, reading: Reading) -> Graph:

@@ -11,6 +11,7 @@ from coterie.readers import canonical, features, nodes, opening, truth
 from coterie.readers.graph import Graph
 from coterie.readers.table import Table
 from coterie.settings import Reading
+from coterie.wording import count
 
 
 def truth_file(reading: Reading) -> Path | None:
@@ -66,9 +67,7 @@ def complete(where: object, graph: Graph, reading: Reading, feature_table: Table
     linked = np.zeros(len(graph.nodes), dtype=bool)
     linked[graph.edges["source"].to_numpy()] = linked[graph.edges["target"].to_numpy()] = True
     isolated = len(linked) - int(linked.sum())
-    return (
-        canonical.noted(graph, f"{canonical.count(isolated, 'isolated node')} kept.") if isolated else graph
-    )
+    return canonical.noted(graph, f"{count(isolated, 'isolated node')} kept.") if isolated else graph
 
 
 def _read_features(path: Path, graph: Graph, reading: Reading) -> tuple[Graph, Table | None]:

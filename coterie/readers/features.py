@@ -8,9 +8,10 @@ from scipy import sparse
 
 from coterie.errors import InputError
 from coterie.readers import canonical
-from coterie.readers.canonical import Matrix, count
+from coterie.readers.canonical import Matrix
 from coterie.readers.graph import Graph
 from coterie.readers.table import Table, as_text, is_missing
+from coterie.wording import count
 
 FLOAT = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 VECTOR = rf"^[\[({{]\s*(?:{FLOAT}[\s,;]*)*[\])}}]$|^{FLOAT}(?:[\s,;|]+{FLOAT})+$"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from coterie.readers.canonical import count
 from coterie.readers.table import MISSING, Table
+from coterie.wording import count
 
 NUMBER = re.compile(r"[-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 NOUN = (

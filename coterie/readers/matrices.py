@@ -14,6 +14,7 @@ from coterie.errors import InputError
 from coterie.readers import canonical, limits, opening
 from coterie.readers.graph import Graph
 from coterie.settings import Reading
+from coterie.wording import count
 
 TIDY_FROM = 1_000_000
 
@@ -53,7 +54,7 @@ def from_adjacency(where: object, matrix: Any, reading: Reading, *, first_id: in
                 ~keep,
                 "negative weight. Communities need positive weights: pass --drop-negative to drop these.",
             )
-        notices.append(f"{canonical.count(int((~keep).sum()), 'negative weight')} dropped.")
+        notices.append(f"{count(int((~keep).sum()), 'negative weight')} dropped.")
     if all(np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in parts):
         keep &= row <= column
     else:

@@ -12,11 +12,11 @@ from scipy import sparse
 
 from coterie.errors import InputError
 from coterie.readers import canonical, features, limits, matrices, opening
-from coterie.readers.canonical import count
 from coterie.readers.graph import Graph
 from coterie.readers.heading import NOUN, above_numbers, below_titles, is_index, plain
 from coterie.readers.table import Table, as_text
 from coterie.readers.tables import from_records, read_table
+from coterie.wording import count
 
 ID_NAMES = ("id", "node", "nodeid", "vertex", "vertexid", "key", "name", "label")
 MAX_FEATURE_NUMBER = 1_000_000

@@ -12,6 +12,7 @@ from coterie.readers.delimited import sniff
 from coterie.readers.graph import Graph
 from coterie.readers.heading import is_index, plain
 from coterie.readers.table import Table, as_text
+from coterie.wording import count
 
 LABEL_NAMES = ("truth", "community", "class", "cluster", "group", "target", "label")
 
@@ -44,9 +45,7 @@ def read_truth(path: Path, graph: Graph, id_column: str | None) -> tuple[Graph, 
         ids, labels = table.ids(key), features.typed(replace(table, frame=table.frame[[name]])).to_series()
     position = nodes.match(path, graph, ids, "the truth")
     if strangers := ids.filter(position < 0).n_unique():
-        graph = canonical.noted(
-            graph, f"Truth dropped for {canonical.count(strangers, 'id')} that the graph lacks."
-        )
+        graph = canonical.noted(graph, f"Truth dropped for {count(strangers, 'id')} that the graph lacks.")
     return from_column(path, graph, labels, position), name
 
 
