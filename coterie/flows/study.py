@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dask
 from prefect import flow
 from prefect.runtime import flow_run
 
@@ -45,7 +46,10 @@ class _Grid:
         self.study, self.placement, self.session, self.lease = study, placement, session, lease
         self.cluster = session.cluster(placement.scheduler)
         self.cluster.check_workers(lease.files.url, lease.path)
-        self.device = CachedRunner(self.cluster, lease).device(placement.device)
+        # The embedded cluster starts here. igraph can hold the GIL for minutes, and Dask would then drop its
+        # only worker for missed heartbeats.
+        with dask.config.set({"distributed.scheduler.worker-ttl": None}):
+            self.device = CachedRunner(self.cluster, lease).device(placement.device)
         self.drawings: list[Drawing] = []
 
     def read(self, name: str) -> Subject:

@@ -109,10 +109,18 @@ def train_dmon(adjacency: sparse.csr_array, features: Matrix, *, device: str, **
     return {"labels": compact(labels), "embedding": embedding}
 
 
+def unit_length(features: Matrix) -> Matrix:
+    from sklearn.preprocessing import normalize
+
+    return normalize(features)
+
+
 def _features(run: Runner, problem: Problem) -> Any:
-    if problem.features is not None:
-        return problem.features
-    return run(project, problem.adjacency, rank=SVD_DIMENSIONS, seed=problem.seed)["projected"]
+    """Rows of length 1. Long rows saturate the networks' sigmoid and softmax, and training collapses."""
+    features = problem.features
+    if features is None:
+        features = run(project, problem.adjacency, rank=SVD_DIMENSIONS, seed=problem.seed)["projected"]
+    return run.view(unit_length, features)
 
 
 def _kmeans(run: Runner, problem: Problem, options: KMeansOptions) -> Solution:

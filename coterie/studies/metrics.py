@@ -19,7 +19,7 @@ METRICS = {
         "The NMI of the same labels, shuffled. It rises with the number of communities.",
         None,
     ),
-    "nmi_geometric": Metric("NMI, geometric", "NMI divided by the geometric mean of the two entropies."),
+    "nmi_geometric": Metric("Geometric NMI", "NMI divided by the geometric mean of the two entropies."),
     "ari": Metric("ARI", "Agreement with the truth on pairs of nodes: 0 is chance and 1 is perfect."),
     "acc": Metric("ACC", "The share of nodes that are right, once communities are matched one to one."),
     "macro_f1": Metric("Macro-F1", "The mean F1 of the true communities, under that one-to-one matching."),
