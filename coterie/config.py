@@ -1,7 +1,6 @@
 """`coterie.toml`: many networks, each with the flags of `coterie run` and a schedule."""
 
 import re
-import tomllib
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import Field
 
 from coterie.errors import InputError
-from coterie.settings import Job, Placement, parse_assignments
+from coterie.settings import Job, Placement, parse_assignments, read_toml
 from coterie.sources.fetching import is_remote
 from coterie.storage.store import check_name
 
@@ -61,12 +60,7 @@ def _check_schedule(entry: Entry, where: str) -> None:
 
 def load_config(path: str | Path) -> dict[str, Entry]:
     """Each network's entry, by its key in the file, with paths made absolute."""
-    try:
-        content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    content = read_toml(Path(path))
     config, folder, entries = ConfigFile.parse(content, str(path)), Path(path).absolute().parent, {}
     for key, table in config.networks.items():
         where = f"{path}, [networks.{key}]"

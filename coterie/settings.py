@@ -1,6 +1,8 @@
 """What a user can ask for. Flags, the TOML file, flow parameters and manifests all use these models."""
 
+import tomllib
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, TypeAdapter, ValidationError, field_serializer
@@ -123,3 +125,12 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
         except ValidationError:
             values[key.replace("-", "_")] = text
     return values
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import dask
 from prefect import flow
 from prefect.runtime import flow_run
 
@@ -46,10 +45,7 @@ class _Grid:
         self.study, self.placement, self.session, self.lease = study, placement, session, lease
         self.cluster = session.cluster(placement.scheduler)
         self.cluster.check_workers(lease.files.url, lease.path)
-        # The embedded cluster starts here. igraph can hold the GIL for minutes, and Dask would then drop its
-        # only worker for missed heartbeats.
-        with dask.config.set({"distributed.scheduler.worker-ttl": None}):
-            self.device = CachedRunner(self.cluster, lease).device(placement.device)
+        self.device = CachedRunner(self.cluster, lease).device(placement.device)
         self.drawings: list[Drawing] = []
 
     def read(self, name: str) -> Subject:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from coterie.errors import InputError, nearest_hint
-from coterie.settings import Reading
-from coterie.studies.model import SHIPPED, Input, Study, check_known, read_toml
+from coterie.settings import Reading, read_toml
+from coterie.studies.model import SHIPPED, Input, Study, check_known
 
 HERE = Path(__file__).parent
 

@@ -1,6 +1,5 @@
 """What a study file may say, and the cells that it stands for."""
 
-import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -194,12 +193,3 @@ class Study(Model):
                 )
             seen.add(key)
         return self
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None

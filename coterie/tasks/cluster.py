@@ -21,7 +21,12 @@ from coterie.tasks import work
 
 SECONDS_TO_CONNECT = 5
 SECONDS_TO_WAIT_FOR_WORKERS = 60
-QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.system-monitor.gil.enabled": False}
+EMBEDDED = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    # A library call may hold the GIL for minutes, and Dask would then drop its only worker for good.
+    "distributed.scheduler.worker-ttl": None,
+}
 
 
 class Cluster:
@@ -92,7 +97,7 @@ def open_cluster(scheduler: str | None) -> closing[Cluster]:
 
 @contextmanager
 def _embedded() -> Iterator[Client]:
-    with dask.config.set(QUIET):
+    with dask.config.set(EMBEDDED):
         cluster = LocalCluster(
             n_workers=1,
             threads_per_worker=cores(),
