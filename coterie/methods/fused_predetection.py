@@ -19,7 +19,7 @@ from coterie.methods.predetection import shard_seeds
 from coterie.methods.resolution import fit_communities
 from coterie.methods.stage import Outputs, Shards, sharded
 
-SAMPLES, SAMPLE_SIZE = 4, 4000
+SAMPLES, SAMPLE_SIZE = 8, 4000
 RESOLUTIONS = (0.62, 0.47, 0.35, 0.27)
 # Broad communities are real if they have this modularity on the edges that run between fine ones.
 NESTED = 0.12
