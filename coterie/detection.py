@@ -138,7 +138,7 @@ def detect(
         labelling.labels["community"].to_numpy()[positions],
         labelling.labels["confidence"].to_numpy()[positions],
         labelling.method,
-        (*canonical.notices, *labelling.notices),
+        (*canonical.notices, *labelling.solution.notices),
         wanted,
         positions,
         network,

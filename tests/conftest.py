@@ -53,3 +53,18 @@ def cli(capsys, tmp_path, monkeypatch):
         return printed.err if status else printed.out
 
     return call
+
+
+@pytest.fixture(scope="module")
+def bucket():
+    import s3fs
+
+    from tests.services import s3_server
+
+    with s3_server() as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.env.items():
+            patch.setenv(name, value)
+        # An instance that is cached remembers its endpoint.
+        s3fs.S3FileSystem.clear_instance_cache()
+        yield server
+    s3fs.S3FileSystem.clear_instance_cache()

@@ -99,7 +99,7 @@ class Publisher:
             head.artifacts.get("embedding"),
         )
         metrics = self.run(evaluate, *inputs, tables.get("truth"))["metrics"]
-        notices = [*tables["notices"], *labelling.notices]
+        notices = [*tables["notices"], *labelling.solution.notices]
         if _redescribed(head, tables):
             notices.append(
                 "The node table or the truth is new, which moves no label. --force stores it in a new version."
@@ -159,7 +159,7 @@ class Publisher:
             continuing=described["continuing"],
             moved=described["moved"],
             metrics=metrics,
-            notices=[*tables["notices"], *labelling.notices, *restart],
+            notices=[*tables["notices"], *labelling.solution.notices, *restart],
             artifacts={name: artifact for name, artifact in artifacts.items() if artifact is not None},
             stages=[*lineage, *run.records[first:]],
         )

@@ -35,10 +35,6 @@ class Labelling:
     device: str
     solution: Solution
 
-    @property
-    def notices(self) -> tuple[str, ...]:
-        return self.solution.notices
-
 
 def label(
     run: Runner, network: Network, settings: Settings, device: str, earlier: Earlier | None

@@ -15,22 +15,9 @@ from coterie.errors import CoterieError
 from coterie.provenance import software
 from coterie.tasks import cluster, work
 from tests.operations.tools import write_edges, write_features
-from tests.services import dask_scheduler, dask_workers, free_port, s3_server, wait_for
+from tests.services import dask_scheduler, dask_workers, free_port, wait_for
 
 SHARDS = ("propagate_shard", "predetect_shard")
-
-
-@pytest.fixture(scope="module")
-def bucket():
-    import s3fs
-
-    with s3_server() as server, pytest.MonkeyPatch.context() as patch:
-        for name, value in server.env.items():
-            patch.setenv(name, value)
-        # An instance that is cached remembers its endpoint.
-        s3fs.S3FileSystem.clear_instance_cache()
-        yield server
-    s3fs.S3FileSystem.clear_instance_cache()
 
 
 @pytest.fixture(scope="module")

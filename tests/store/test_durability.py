@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import s3fs
 from prefect.settings import get_current_settings
 
 import coterie
 from coterie.flows.server import prefect_api
 from coterie.storage.verification import verify
 from tests.graphs import write_club
-from tests.services import PATIENCE, s3_server
+from tests.services import PATIENCE
 from tests.store import victim
 
 EXHAUSTIVE = os.environ.get("COTERIE_TEST_KILLS") == "all"
@@ -25,16 +24,6 @@ EXHAUSTIVE = os.environ.get("COTERIE_TEST_KILLS") == "all"
 def api():
     with prefect_api():
         return get_current_settings().api.url
-
-
-@pytest.fixture(scope="module")
-def bucket():
-    with s3_server() as bucket, pytest.MonkeyPatch.context() as patch:
-        for name, value in bucket.env.items():
-            patch.setenv(name, value)
-        s3fs.S3FileSystem.clear_instance_cache()
-        yield bucket
-    s3fs.S3FileSystem.clear_instance_cache()
 
 
 @pytest.fixture(params=["local", "s3"])
