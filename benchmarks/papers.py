@@ -7,7 +7,8 @@
     python benchmarks/papers.py umm-speed [--no-baseline]  com-DBLP; the baseline takes about 7 minutes
 
 COTERIE_DATA names the folder of public graphs. Each timed run has a fresh process, and its clock starts after
-reading the graph and after a short run that loads the compiled code. The tests use the literal equations too.
+reading the graph and after a short run that loads the compiled code. A time is the median of five runs, or of
+those that start within 20 seconds. The tests use the literal equations too.
 """
 
 import argparse
@@ -228,9 +229,12 @@ def measure(program, name):
         return detect(graph, None, program, device="cpu", **options).labels
 
     run(short=True)
-    start = time.perf_counter()
-    labels = run(short=False)
-    seconds = time.perf_counter() - start
+    times = []
+    while len(times) < 5 and sum(times) < 20:
+        start = time.perf_counter()
+        labels = run(short=False)
+        times.append(time.perf_counter() - start)
+    seconds = np.median(times)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(json.dumps({"seconds": seconds, "peak": peak / 1e9, **score(labels)}))
 

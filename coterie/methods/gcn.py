@@ -11,6 +11,7 @@ from scipy import sparse
 from coterie.methods import gcn_kernels as kernels
 from coterie.methods.kmeans import averaging_matrix
 from coterie.methods.linear import Matrix, multiply, scale_rows
+from coterie.methods.panels import multiply_twice
 from coterie.methods.parallel import blocks, map_blocks
 from coterie.methods.soft_modularity import Operator
 
@@ -56,15 +57,14 @@ class Gcn:
             self._groups, self._averaging = groups, Operator(averaging_matrix(groups, count), self.device)
         return self._averaging
 
-    def smooths(self, layer: int) -> bool:
-        return layer > 0 or not self.presmoothed
-
     def embed(self, parameters: Sequence[torch.Tensor]) -> torch.Tensor:
         signal: Any = self.features
         for layer in range(len(parameters) // 3):
             weight, bias, slope = parameters[3 * layer : 3 * layer + 3]
             signal = signal @ weight
-            signal = torch.prelu((self.smoothing @ signal if self.smooths(layer) else signal) + bias, slope)
+            if layer or not self.presmoothed:
+                signal = self.smoothing @ signal
+            signal = torch.prelu(signal + bias, slope)
         squares = signal.square().sum(dim=1, keepdim=True)
         return signal * (squares.clamp_min(kernels.VANISHED).rsqrt() * (squares > kernels.VANISHED))
 
@@ -116,6 +116,7 @@ class FusedGcn(Gcn):
             [self._array(name, at, shape) for at in range(last + 1)] for name in ("sum", "output")
         )
         inputs, scales = [self.features.matrix, *outputs], np.ones(shape[0], np.float32)
+        smoothing = self.smoothing.matrix
 
         def activate(layer: int, part: slice) -> None:
             _, bias, slope = layers[layer]
@@ -124,10 +125,12 @@ class FusedGcn(Gcn):
             )
 
         for layer, (weight, _, _) in enumerate(layers):
-            if self.smooths(layer):
-                multiply(self.smoothing.matrix, _product(inputs[layer], weight, outputs[layer]), sums[layer])
-            else:
+            if layer:
+                multiply(smoothing, _product(inputs[layer], weight, outputs[layer]), sums[layer])
+            elif self.presmoothed:
                 _product(inputs[layer], weight, sums[layer])
+            else:
+                multiply_twice(smoothing, inputs[layer], weight, sums[layer])
             map_blocks(partial(activate, layer), self.parts)
 
         def deactivate(layer: int, gradient: np.ndarray, part: slice) -> np.ndarray:
@@ -140,17 +143,17 @@ class FusedGcn(Gcn):
             found: list[np.ndarray] = []
             for layer in range(last, -1, -1):
                 bias, slope = np.sum(map_blocks(partial(deactivate, layer, gradient), self.parts), axis=0)
-                gradient, weight = sums[layer], layers[layer][0]
-                if self.smooths(layer):
-                    gradient = multiply(self.smoothing.matrix, gradient, self._array("gradient", 0, shape))
-                transposed = inputs[layer].T if layer else self.features.transposed.matrix
-                found[:0] = (
-                    _product(transposed, gradient, self._array("weight", layer, weight.shape)),
-                    bias,
-                    slope,
-                )
+                weight = layers[layer][0]
+                of_weight = self._array("weight", layer, weight.shape)
                 if layer:
-                    gradient = _product(gradient, weight.T, sums[layer])
+                    smoothed = multiply(smoothing, sums[layer], self._array("gradient", 0, shape))
+                    _product(inputs[layer].T, smoothed, of_weight)
+                    gradient = _product(smoothed, weight.T, sums[layer])
+                elif self.presmoothed:
+                    _product(inputs[layer].T, sums[layer], of_weight)
+                else:
+                    multiply_twice(self.features.transposed.matrix, smoothing, sums[layer], of_weight)
+                found[:0] = of_weight, bias, slope
             return found
 
         return outputs[last], backward
@@ -175,10 +178,8 @@ class FusedGcn(Gcn):
         return similarities, backward
 
 
-def _product(matrix: Matrix, dense: np.ndarray, out: np.ndarray) -> np.ndarray:
+def _product(matrix: np.ndarray, dense: np.ndarray, out: np.ndarray) -> np.ndarray:
     """`multiply`, in blocks small enough to share a short dense matrix among cores."""
-    if not isinstance(matrix, np.ndarray):
-        return multiply(matrix, dense, out)
     parts = blocks(len(matrix), min(ROWS_PER_BLOCK, max(64, -(-len(matrix) // 2))))
     map_blocks(lambda part: np.matmul(matrix[part], dense, out=out[part]), parts)
     return out

@@ -9,6 +9,9 @@ from torch.optim.adam import adam
 
 from coterie.methods.devices import to_tensor
 from coterie.methods.linear import Matrix, multiply
+from coterie.methods.parallel import map_blocks
+
+WEIGHTS_PER_BLOCK = 400_000
 
 
 class Operator:
@@ -73,15 +76,24 @@ class Adam:
         self.squares = [torch.zeros_like(parameter) for parameter in parameters]
         self.steps = [torch.zeros((), device=parameter.device) for parameter in parameters]
 
-    @torch.no_grad()
     def step(self, gradients: list[torch.Tensor]) -> None:
+        roles = (self.parameters, gradients, self.means, self.squares)
+        flat = [[tensor.detach().reshape(-1) for tensor in tensors] for tensors in roles]
+        count = -(-len(max(flat[0], key=len)) // WEIGHTS_PER_BLOCK) if self.parameters[0].is_cpu else 1
+        shares = [zip(*(tensor.tensor_split(count) for tensor in tensors), strict=True) for tensors in flat]
+        map_blocks(self._update, zip(*shares, strict=True))
+        for step in self.steps:
+            step += 1
+
+    def _update(self, share: tuple[tuple[torch.Tensor, ...], ...]) -> None:
+        parameters, gradients, means, squares = map(list, share)
         adam(
-            self.parameters,
-            [gradient.contiguous() for gradient in gradients],
-            self.means,
-            self.squares,
+            parameters,
+            gradients,
+            means,
+            squares,
             [],
-            self.steps,
+            [step.clone() for step in self.steps],
             fused=True,
             amsgrad=False,
             beta1=0.9,

@@ -6,8 +6,9 @@ import torch
 from scipy import sparse
 
 from benchmarks.papers import LiteralSoftmod, load, mean_scores
-from coterie.methods import contrastive, gcn, softmod
+from coterie.methods import contrastive, gcn, soft_modularity, softmod
 from coterie.methods.devices import torch_on
+from coterie.methods.panels import multiply_twice
 from coterie.methods.parallel import repeatable
 from coterie.methods.softmod_training import Recipe, Training
 from tests.methods.papers_support import Crashing, Recording, planted, same_partition, solve
@@ -22,6 +23,7 @@ QUICK = {"dimensions": 32, "epochs": 10}
 def several_blocks(monkeypatch):
     monkeypatch.setattr(gcn, "ROWS_PER_BLOCK", 16)
     monkeypatch.setattr(contrastive, "PAIRS_PER_BLOCK", 100)
+    monkeypatch.setattr(soft_modularity, "WEIGHTS_PER_BLOCK", 250)
 
 
 def inputs(density=0.15):
@@ -57,6 +59,21 @@ def test_loss_and_gradients_equal_gcnconv_with_dense_b(device, density, depth):
         expected, embedding, _ = literal.forward()
         torch.testing.assert_close(ours.encoder.embed(ours.parameters), embedding)
         assert_same_loss(ours, ours.loss(0), literal, expected)
+
+
+@pytest.mark.parametrize("width", [1, 63, 64, 65, 200])
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+def test_panels_equal_two_plain_products(width, index_type):
+    outer, inner = (
+        sparse.random_array(shape, density=0.05, format="csr", dtype=np.float32, rng=0)
+        for shape in ((37, 50), (50, 21))
+    )
+    inner.indices, inner.indptr = inner.indices.astype(index_type), inner.indptr.astype(index_type)
+    dense = np.random.default_rng(0).standard_normal((21, width), np.float32)
+    out = np.full((38, width), np.nan, np.float32)
+    multiply_twice(outer, inner, dense, out[:37])
+    np.testing.assert_allclose(out[:37], outer @ (inner @ dense), atol=1e-5)
+    assert np.isnan(out[37]).all()
 
 
 @pytest.mark.parametrize("device", DEVICES)

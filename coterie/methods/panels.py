@@ -1,0 +1,91 @@
+"""Two sparse products in a row, on panels of columns that are narrow enough to stay in a core's cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from scipy import sparse
+
+from coterie.methods.parallel import map_blocks
+
+WIDTH = 64
+CACHE_LINE = 64
+
+
+@intrinsic
+def _add_up_rows(
+    _: Any, indices: Any, weights: Any, start: Any, stop: Any, panel: Any, out: Any
+) -> tuple[Any, Callable[..., Any]]:
+    """out[:WIDTH] = Σ weights[e] · panel[indices[e]] over start <= e < stop.
+
+    The sum is one LLVM vector, which stays in registers. A numba loop would store it after every term.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        indices, weights, panel, out = (
+            context.make_array(signature.args[at])(context, builder, arguments[at]).data
+            for at in (0, 1, 4, 5)
+        )
+        vector, lane = ir.VectorType(ir.FloatType(), WIDTH), ir.IntType(32)
+        rows, zeros = builder.bitcast(panel, vector.as_pointer()), vector(None)
+        total = cgutils.alloca_once_value(builder, zeros)
+        with cgutils.for_range(builder, arguments[3], start=arguments[2]) as entry:
+            index, weight = (builder.load(builder.gep(each, [entry.index])) for each in (indices, weights))
+            first_lane = builder.insert_element(zeros, weight, lane(0))
+            all_lanes = builder.shuffle_vector(first_lane, zeros, ir.VectorType(lane, WIDTH)(None))
+            term = builder.fmul(all_lanes, builder.load(builder.gep(rows, [index]), align=4), flags=["fast"])
+            builder.store(builder.fadd(builder.load(total), term, flags=["fast"]), total)
+        builder.store(builder.load(total), builder.bitcast(out, vector.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.void(indices, weights, types.intp, types.intp, panel, out), generate
+
+
+@njit(nogil=True, cache=True)
+def _new_panel(rows: int) -> np.ndarray:
+    """Rows that straddle cache lines would double the loads."""
+    memory = np.empty(rows * WIDTH + CACHE_LINE // 4, np.float32)
+    start = -np.int64(memory.ctypes.data) % CACHE_LINE // 4
+    return memory[start : start + rows * WIDTH].reshape(rows, WIDTH)
+
+
+@njit(nogil=True, cache=True)
+def _multiply_panel(
+    outer: tuple[np.ndarray, ...],
+    inner: tuple[np.ndarray, ...],
+    dense: np.ndarray,
+    out: np.ndarray,
+    column: int,
+) -> None:
+    width = min(WIDTH, dense.shape[1] - column)
+    panel, between, last = _new_panel(len(dense)), _new_panel(len(inner[0]) - 1), np.empty(WIDTH, np.float32)
+    for row in range(len(dense)):
+        source = dense[row, column:]
+        for at in range(WIDTH):
+            panel[row, at] = source[at] if at < width else 0
+    indptr, indices, weights = inner
+    for row in range(len(between)):
+        _add_up_rows(indices, weights, indptr[row], indptr[row + 1], panel, between[row])
+    indptr, indices, weights = outer
+    for row in range(len(out)):
+        target = out[row, column:]
+        _add_up_rows(
+            indices, weights, indptr[row], indptr[row + 1], between, target if width == WIDTH else last
+        )
+        for at in range(width % WIDTH):
+            target[at] = last[at]
+
+
+def multiply_twice(
+    outer: sparse.csr_array, inner: sparse.csr_array, dense: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """`outer @ (inner @ dense)` into `out`. Both arrays are contiguous and float32."""
+    matrices = [
+        (each.indptr, each.indices, np.ascontiguousarray(each.data, np.float32)) for each in (outer, inner)
+    ]
+    map_blocks(lambda column: _multiply_panel(*matrices, dense, out, column), range(0, dense.shape[1], WIDTH))
+    return out
