@@ -21,7 +21,6 @@ from coterie.readers.files import read
 from coterie.readers.graph import Graph
 from coterie.settings import Reading
 
-DATA = Path(os.environ["COTERIE_DATA"])
 FRESH_SEEDS = range(5)
 
 
@@ -51,8 +50,9 @@ def one_percent_added(name: str, graph: Graph, method: str, metric: str) -> None
     )
 
 
-def mathoverflow() -> None:
-    graph = read(DATA / "temporal/sx-mathoverflow.txt.gz", Reading(columns="source,target,time"))
+def last_two_years(data: Path) -> list[pl.DataFrame]:
+    """MathOverflow's edges in a 12-month window, at each of its last 24 complete months."""
+    graph = read(data / "temporal/sx-mathoverflow.txt.gz", Reading(columns="source,target,time"))
     periods = list_periods(graph.timeline, Calendar.parse("12mo", "1mo", None, None), None)[0][-24:]
 
     def rows(period) -> pl.DataFrame:
@@ -63,15 +63,28 @@ def mathoverflow() -> None:
         )
         return pl.concat([named, loops])
 
-    frames = [rows(period) for period in periods]
-    fresh = np.mean(
-        [coterie.detect(frames[-1], method="leiden", seed=seed).score()["modularity"] for seed in FRESH_SEEDS]
+    return [rows(period) for period in periods]
+
+
+def follow(frames: list[pl.DataFrame], seed: int) -> tuple[float, float]:
+    """The mean share of nodes that change id in a step, and the last version's modularity."""
+    results = [coterie.detect(frames[0], method="leiden", seed=seed)]
+    for frame in frames[1:]:
+        results.append(coterie.detect(frame, method="leiden", seed=seed, previous=results[-1]))
+    return np.mean(list(map(moved, results, results[1:]))), results[-1].score()["modularity"]
+
+
+def fresh_modularity(frame: pl.DataFrame) -> float:
+    return np.mean(
+        [coterie.detect(frame, method="leiden", seed=seed).score()["modularity"] for seed in FRESH_SEEDS]
     )
+
+
+def mathoverflow(data: Path) -> None:
+    frames = last_two_years(data)
+    fresh = fresh_modularity(frames[-1])
     for seed in FRESH_SEEDS:
-        results = [coterie.detect(frames[0], method="leiden", seed=seed)]
-        for frame in frames[1:]:
-            results.append(coterie.detect(frame, method="leiden", seed=seed, previous=results[-1]))
-        share, last = np.mean(list(map(moved, results, results[1:]))), results[-1].score()["modularity"]
+        share, last = follow(frames, seed)
         print(
             f"| MathOverflow, 24 months, seed {seed} | leiden | {share:.2%} | modularity {last:.3f} | {fresh:.3f} |",
             flush=True,
@@ -88,16 +101,17 @@ def confidence(graph: Graph) -> None:
 
 
 if __name__ == "__main__":
+    data = Path(os.environ["COTERIE_DATA"])
     wanted = sys.argv[1:] or ["dblp", "cora", "mathoverflow", "confidence"]
-    cora = read(DATA / "planetoid/cora", Reading())
+    cora = read(data / "planetoid/cora", Reading())
     print("| Change | Method | Nodes that changed id | Rerun | Fresh, mean of 5 |\n|---|---|---|---|---|")
     for method in ("auto", "leiden") if "dblp" in wanted else ():
         one_percent_added(
-            "com-DBLP", read(DATA / "snap/com-dblp.ungraph.txt.gz", Reading()), method, "modularity"
+            "com-DBLP", read(data / "snap/com-dblp.ungraph.txt.gz", Reading()), method, "modularity"
         )
     for method in ("auto", "softmod", "umm") if "cora" in wanted else ():
         one_percent_added("Cora", cora, method, "nmi")
     if "mathoverflow" in wanted:
-        mathoverflow()
+        mathoverflow(data)
     if "confidence" in wanted:
         confidence(cora)

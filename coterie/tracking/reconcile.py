@@ -12,10 +12,12 @@ from scipy import sparse
 
 from coterie.methods.louvain_kernels import MIN_GAIN, refine, tally
 from coterie.methods.modularity import (
+    LEIDEN_PASSES,
     Level,
     aggregate,
     as_level,
     compact,
+    maximise,
     mixing,
     split_disconnected,
     unsigned,
@@ -31,7 +33,7 @@ CLEAR = 8.0
 # Less will do for a group whose ties or features have changed by this share.
 UPHEAVAL, CLEAR_AFTER_UPHEAVAL, MIN_GROUP = 0.1, 1.5, 5
 # As shares of the mean degree.
-TOLLS = (*(0.12 * 0.8**step for step in range(12)), 0.0)
+TOLLS = (*(0.12 * 0.7**step for step in range(8)), 0.0)
 # How far the modularity may lie below a fresh solution's. Embeddings vary more from seed to seed.
 SHORTFALL, SHORTFALL_WITH_EMBEDDING = 0.017, 0.05
 
@@ -222,12 +224,29 @@ def reconcile(
         # The network is much as it was, so a fresh solution that differs a lot does so by the luck of training.
         enough = -np.inf
 
+    def finish(labels: np.ndarray) -> np.ndarray | None:
+        """The labels as they would be published, if they are good enough."""
+        labels = rerun.reconnect(labels) if connected else compact(labels)
+        right_count = not fixed_count or labels.max() == fresh.max()
+        return labels if right_count and mixing(level, labels).modularity(resolution) >= enough else None
+
     rerun = _Rerun(level, fresh, earlier, drift, resolution, anchored)
-    for toll, everywhere in [(TOLLS[0], False), *((each, True) for each in TOLLS)]:
+    left_over = np.where(rerun.shaken, 0, drift)
+    for step, toll in enumerate((TOLLS[0], *TOLLS)):
         for openings in (True, False) if fixed_count else (True,):
-            labels = rerun.polish(rerun.take_over(toll, openings), change, toll, everywhere)
-            labels = rerun.reconnect(labels) if connected else compact(labels)
-            right_count = not fixed_count or labels.max() == fresh.max()
-            if right_count and mixing(level, labels).modularity(resolution) >= enough:
-                return {"labels": labels, "drift": np.where(rerun.shaken, 0, drift)}
+            labels = rerun.polish(rerun.take_over(toll, openings), change, toll, everywhere=step > 0)
+            if (found := finish(labels)) is None:
+                continue
+            # A large move often gains more than was needed, so nodes with a weak case can go home again.
+            for higher in reversed(TOLLS[: max(0, step - 1)]):
+                labels = rerun.polish(labels, change, higher, everywhere=True)
+                if (calmer := finish(labels)) is None:
+                    break
+                found = calmer
+            return {"labels": found, "drift": left_over}
+        if step == 0 and not anchored:
+            # An optimum near the present labels proposes cheaper moves than one found from nothing.
+            nearby = maximise(level, resolution, seed, passes=LEIDEN_PASSES, start=compact(labels))
+            if finish(nearby) is not None:
+                rerun = _Rerun(level, nearby, earlier, drift, resolution, anchored)
     return afresh
