@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,21 @@ from coterie.settings import Model, Settings
 WITHOUT_K = ("leiden", "louvain")
 
 
-def choose(settings: Settings, has_features: bool) -> tuple[str, dict[str, Any], str | None]:
-    """The method to run, its options, and the reason if `auto` picked it."""
+class Choice(NamedTuple):
+    name: str
+    options: dict[str, Any]
+    reason: str | None = None
+    """Why `auto` picked this method."""
+
+
+def choose(settings: Settings, has_features: bool) -> Choice:
     if settings.method != "auto":
-        return settings.method, settings.set, None
+        return Choice(settings.method, settings.set)
     if has_features:
-        return "fused", settings.set, "the nodes have features"
+        return Choice("fused", settings.set, "the nodes have features")
     if settings.k is not None:
-        return "fused", settings.set, "k is given"
-    return "leiden", {"resolution": "fit"} | settings.set, "the nodes have no features"
+        return Choice("fused", settings.set, "k is given")
+    return Choice("leiden", {"resolution": "fit"} | settings.set, "the nodes have no features")
 
 
 def load(name: str, options: dict[str, Any], k: int | None) -> tuple[ModuleType, Model]:
@@ -38,20 +44,17 @@ def separate(nodes: int) -> Outputs:
     return {"labels": np.arange(nodes, dtype=np.int32)}
 
 
-def solve(run: Runner, problem: Problem, settings: Settings, edges: int) -> tuple[str, Model, Solution]:
-    name, given, reason = choose(settings, problem.features is not None)
+def solve(run: Runner, problem: Problem, choice: Choice, edges: int) -> tuple[Model, Solution]:
+    name, given, reason = choice
     method, options = load(name, given, problem.k)
     if problem.k is not None and problem.k > problem.nodes:
         raise InputError(f"k is {problem.k}, but the graph has only {problem.nodes} nodes. Lower k.")
     if not edges:
         notice = "The graph has no edges, so each node is a community of its own."
-        return (
-            name,
-            options,
-            Solution(run(separate, problem.nodes)["labels"], None, 1.0, True, None, (notice,)),
-        )
+        labels = run(separate, problem.nodes)["labels"]
+        return options, Solution(labels, resolution=1.0, connected=True, notices=(notice,))
     solution: Solution = method.solve(run, problem, options)
     notices = (f"auto chose {name} because {reason}.", *solution.notices) if reason else solution.notices
     if not run(check_structure, problem.adjacency, solution.labels, seed=problem.seed)["structured"]:
         notices += (NO_STRUCTURE,)
-    return name, options, replace(solution, notices=notices)
+    return options, replace(solution, notices=notices)

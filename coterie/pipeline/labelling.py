@@ -9,6 +9,7 @@ from coterie.pipeline.changes import compare, earlier_ids
 from coterie.pipeline.network import Network
 from coterie.pipeline.tables import track
 from coterie.settings import Settings
+from coterie.tracking.confidence import neutral_embedding
 from coterie.tracking.reconcile import reconcile
 
 
@@ -40,12 +41,12 @@ def label(
     run: Runner, network: Network, settings: Settings, device: str, earlier: Earlier | None
 ) -> Labelling:
     uses_features = settings.method not in registry.WITHOUT_K
-    picked = registry.choose(settings, network.features is not None)[0]
-    device = "cpu" if picked in registry.WITHOUT_K else run.device(device)
+    choice = registry.choose(settings, network.features is not None)
+    device = "cpu" if choice.name in registry.WITHOUT_K else run.device(device)
     columns = 0 if network.vocabulary is None else network.vocabulary.shape[0]
     nodes = network.nodes.shape[0]
     problem = Problem(network.adjacency, network.features, nodes, columns, settings.k, settings.seed, device)
-    method, options, solution = registry.solve(run, problem, settings, network.edges.shape[0])
+    options, solution = registry.solve(run, problem, choice, network.edges.shape[0])
 
     def evidence(of: Network) -> tuple[Any, ...]:
         return (of.nodes, of.edges, *((of.features, of.vocabulary) if uses_features else (None, None)))
@@ -69,8 +70,10 @@ def label(
             device=device,
         )
         labels, drift = reconciled["labels"], reconciled["drift"]
+    if points is not None and solution.untrained is None and network.features is not None:
+        points = run(neutral_embedding, network.adjacency, network.features, seed=settings.seed)["embedding"]
     earlier_labels, next_id = (earlier.labels, earlier.next_id) if earlier else (None, 0)
     tracked = run(track, network.nodes, network.adjacency, labels, points, earlier_labels, next_id=next_id)
     return Labelling(
-        tracked["labels"], tracked["next_id"], drift, method, options.model_dump(), device, solution
+        tracked["labels"], tracked["next_id"], drift, choice.name, options.model_dump(), device, solution
     )

@@ -134,7 +134,8 @@ def solve(run: Runner, cell: Cell, subject: Subject, k: int | None, device: str)
             raise InputError(f"k is {k}, but the graph has only {subject.nodes} nodes. Lower k.")
         return BASELINES[method].solve(run, problem, options_of(cell))
     settings = Settings.parse({"method": method, "k": k, "seed": cell.seed, "set": cell.settings}, cell.title)
-    return registry.solve(run, problem, settings, network.edges.shape[0])[2]
+    choice = registry.choose(settings, problem.features is not None)
+    return registry.solve(run, problem, choice, network.edges.shape[0])[1]
 
 
 def measure(run: Runner, cell: Cell, subject: Subject, solution: Solution) -> dict[str, float]:

@@ -4,13 +4,18 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from coterie.methods.fused_signal import embed
 from coterie.methods.kmeans import centres_of
-from coterie.methods.margins import margins, squares_to_centres
+from coterie.methods.linear import Matrix
+from coterie.methods.margins import squares_to_centres
 from coterie.methods.parallel import blocks, map_blocks
+from coterie.methods.projection import project
+from coterie.methods.propagation import average, transition
+from coterie.methods.stage import Outputs
 
 ROUNDS = 4
 # In edges of mean weight: what a node's place in the embedding counts for, or else the lack of one.
-OWN_WEIGHT, DOUBT = 2.0, 0.3
+OWN_WEIGHT, DOUBT = 10.0, 0.3
 
 
 @njit(nogil=True, cache=True)
@@ -36,11 +41,16 @@ def _gather_support(
     return gathered
 
 
+def neutral_embedding(adjacency: sparse.csr_array, features: Matrix, *, seed: int) -> Outputs:
+    """The features, averaged over neighbourhoods. An embedding that was fitted to the labels would flatter them."""
+    signal = project(features, dimensions=32, seed=seed)["signal"]
+    return embed(average(transition(adjacency, None), signal, 10, 0.8, "cpu"), variance=0.8)
+
+
 def _own_evidence(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """High where a point is near its centre, both beside the other centres and beside the other points."""
+    """1 at the centre of its community, and 2/3 at the distance of a typical point."""
     squares = squares_to_centres(points, labels, centres_of(points, labels, int(labels.max()) + 1))
-    closeness = 1 / (1 + squares / max(2 * squares.mean(), 1e-12))
-    return np.sqrt(closeness * (margins(points, labels) if labels.any() else 1)).astype(np.float32)
+    return (1 / (1 + squares / max(2 * squares.mean(), 1e-12))).astype(np.float32)
 
 
 def confidence(adjacency: sparse.csr_array, labels: np.ndarray, embedding: np.ndarray | None) -> np.ndarray:

@@ -5,6 +5,7 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import coterie
+from benchmarks.reruns import follow, fresh_modularity, last_two_years
 from coterie.methods.contingency import contingency
 from coterie.pipeline.network import Network
 from coterie.readers.files import read
@@ -148,7 +149,14 @@ def test_cora_keeps_its_ids(data, method):
     assert after.score(cora.truth["community"])["nmi"] >= before.score(cora.truth["community"])["nmi"] - 0.01
 
 
-@pytest.mark.parametrize("method", ["auto", "leiden"])
+def test_mathoverflow_stays_stable_and_good_for_two_years(data):
+    frames = last_two_years(data)
+    moved, modularity = follow(frames, seed=0)
+    assert moved <= 0.05
+    assert modularity >= 0.98 * fresh_modularity(frames[-1])
+
+
+@pytest.mark.parametrize("method", ["auto", "leiden", "louvain", "softmod", "umm"])
 def test_confidence_knows_where_cora_is_wrong(data, method):
     result = coterie.detect(data / "planetoid/cora", method=method)
     truth = read(data / "planetoid/cora", Reading()).truth["community"].to_numpy()
