@@ -34,18 +34,16 @@ def _inputs(features: Matrix, device: str) -> torch.Tensor:
     return tensor.to_sparse_coo() if features.nnz < SPARSE_SHARE * tensor.numel() else tensor.to_dense()
 
 
-def _steps(
+def _fit(
     model: torch.nn.Module, loss: Callable[[], torch.Tensor], epochs: int, rate: float, decay: float = 0.0
-) -> Iterator[None]:
-    """Adam's steps. Between them, and after the last, the model is ready to predict."""
+) -> None:
+    """Train with Adam, and leave the model ready to predict."""
     optimiser = torch.optim.Adam(model.parameters(), lr=rate, weight_decay=decay)
     for _ in range(epochs):
-        model.train()
         optimiser.zero_grad()
         loss().backward()
         optimiser.step()
-        model.eval()
-        yield
+    model.eval()
 
 
 class _DgiEncoder(torch.nn.Module):
@@ -77,7 +75,7 @@ def deep_graph_infomax(
     with _seeded(seed):
         encoder = _DgiEncoder(features.shape[1], dimensions)
         model = DeepGraphInfomax(dimensions, encoder, lambda z, *_: z.mean(dim=0).sigmoid(), shuffled)
-        list(_steps(model.to(device), lambda: model.loss(*model(inputs, graph)), epochs, learning_rate))
+        _fit(model.to(device), lambda: model.loss(*model(inputs, graph)), epochs, learning_rate)
     return encoder(inputs, graph).detach().cpu().numpy()
 
 
@@ -104,7 +102,7 @@ def dmon(
     with _seeded(seed):
         convolution = GCNConv(features.shape[1], dimensions, cached=True)
         pooling = DMoNPooling(dimensions, k, dropout)
-        list(_steps(torch.nn.ModuleList([convolution, pooling]).to(device), loss, epochs, learning_rate))
+        _fit(torch.nn.ModuleList([convolution, pooling]).to(device), loss, epochs, learning_rate)
     embedding = selu(convolution(inputs, graph)).detach()
     return pooling(embedding, dense)[0][0].argmax(dim=1).cpu().numpy(), embedding.cpu().numpy()
 
@@ -125,7 +123,7 @@ def classify(
 ) -> tuple[np.ndarray, float]:
     """Each node's class by a two-layer GCN or, without a graph, MLP; and the validation accuracy.
 
-    `train` and `validation` are rows of (node, class). The epoch that does best on `validation` is kept.
+    `train` and `validation` are rows of (node, class). Only `train` is learnt from.
     """
     inputs = _inputs(features, device)
     graph = None if adjacency is None else to_tensor(adjacency, device)
@@ -136,19 +134,12 @@ def classify(
     def scores(nodes: torch.Tensor) -> torch.Tensor:
         return model(inputs.index_select(0, nodes)) if graph is None else model(inputs, graph)[nodes]
 
-    best, kept = -1.0, {}
     with _seeded(seed):
         model = (
             MLP(**sizes, dropout=dropout, norm=None)
             if graph is None
             else GCN(**sizes, dropout=dropout, cached=True)
         ).to(device)
-        for _ in _steps(
-            model, lambda: cross_entropy(scores(taught[0]), taught[1]), epochs, learning_rate, weight_decay
-        ):
-            with torch.no_grad():
-                accuracy = (scores(held_out[0]).argmax(dim=1) == held_out[1]).float().mean().item()
-            if accuracy > best:
-                best, kept = accuracy, {name: value.clone() for name, value in model.state_dict().items()}
-    model.load_state_dict(kept)
-    return scores(torch.arange(len(inputs), device=device)).argmax(dim=1).int().cpu().numpy(), best
+        _fit(model, lambda: cross_entropy(scores(taught[0]), taught[1]), epochs, learning_rate, weight_decay)
+    classes = scores(torch.arange(len(inputs), device=device)).argmax(dim=1)
+    return classes.int().cpu().numpy(), (classes[held_out[0]] == held_out[1]).float().mean().item()
