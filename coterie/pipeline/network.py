@@ -12,7 +12,7 @@ from scipy import sparse
 from coterie.methods.adjacency import from_edges
 from coterie.methods.linear import Matrix
 from coterie.methods.stage import Outputs, Runner
-from coterie.readers import canonical
+from coterie.readers import numbering
 from coterie.readers.graph import Graph
 
 
@@ -69,7 +69,7 @@ def positions(ids: pl.DataFrame, nodes: pl.DataFrame) -> np.ndarray:
     """Where each id stands among `nodes`, or -1."""
     if ids["node"].equals(nodes["node"]):
         return np.arange(len(ids), dtype=np.int32)
-    return canonical.positions(nodes["node"], ids["node"])
+    return numbering.positions(nodes["node"], ids["node"])
 
 
 def to_matrix(features: pl.DataFrame, nodes: pl.DataFrame, columns: int) -> Matrix:

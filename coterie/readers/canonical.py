@@ -1,4 +1,4 @@
-"""The one place that puts nodes, edges, features and truth in their canonical order."""
+"""The one place that puts edges, features and truth in their canonical order."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from scipy import sparse
 from coterie.errors import InputError
 from coterie.readers.graph import Graph
 from coterie.readers.limits import check_memory
+from coterie.readers.numbering import ordered, positions
 from coterie.wording import count
 
 Matrix: TypeAlias = sparse.csr_array | np.ndarray
@@ -31,44 +32,6 @@ def lookalikes(names: pl.Series, what: str) -> list[str]:
 
 def row_numbers(size: int, first: int = 0) -> pl.Series:
     return pl.int_range(first, first + size, eager=True).cast(pl.String).alias("node")
-
-
-def ordered(ids: pl.Series) -> pl.Series:
-    node = pl.col("node")
-    return ids.unique().to_frame("node").sort(node.str.len_bytes(), node).to_series()
-
-
-def positions(nodes: pl.Series, ids: pl.Series) -> np.ndarray:
-    """Where each id is in `nodes`, or -1."""
-    known = nodes.to_frame("node").with_columns(position=pl.int_range(pl.len(), dtype=pl.Int32))
-    joined = ids.cast(pl.String).to_frame("node").join(known, on="node", how="left", maintain_order="left")
-    return joined["position"].fill_null(-1).to_numpy()
-
-
-def number_nodes(*columns: pl.Series) -> tuple[pl.Series, list[np.ndarray]]:
-    """The ordered nodes that these columns of text or integer ids name, and each column as positions."""
-    if all(column.dtype.is_integer() and column.dtype != pl.Int128 for column in columns):
-        arrays = [column.to_numpy() for column in columns]
-        top = max(int(array.max(initial=0)) for array in arrays)
-        if all(array.min(initial=0) >= 0 for array in arrays) and top < 2**63:
-            if top < 4 * sum(map(len, arrays)):
-                seen = np.zeros(top + 1, dtype=bool)
-                for array in arrays:
-                    seen[array] = True
-                rank = np.cumsum(seen, dtype=np.int32) - 1
-                return pl.Series("node", np.flatnonzero(seen)).cast(pl.String), [
-                    rank[array] for array in arrays
-                ]
-            ids = pl.concat([column.cast(pl.Int64) for column in columns])
-            codes = (ids.rank("dense") - 1).cast(pl.Int32).to_numpy()
-            return ids.unique().sort().cast(pl.String).alias("node"), _split_like(codes, columns)
-    ids = pl.concat([column.cast(pl.String) for column in columns])
-    nodes = ordered(ids)
-    return nodes, _split_like(positions(nodes, ids), columns)
-
-
-def _split_like(codes: np.ndarray, columns: tuple[pl.Series, ...]) -> list[np.ndarray]:
-    return np.split(codes, np.cumsum([len(column) for column in columns])[:-1])
 
 
 def build(

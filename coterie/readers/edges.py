@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from coterie.errors import InputError
-from coterie.readers import canonical, columns, opening
+from coterie.readers import canonical, columns, numbering, opening
 from coterie.readers.features import typed
 from coterie.readers.graph import Graph
 from coterie.readers.nodes import describe
@@ -70,7 +70,7 @@ def from_table(table: Table, reading: Reading) -> Graph:
                 f"column {one.name!r} has ids such as {one[0]}, but column {other.name!r} has whole numbers."
             )
             raise table.fault(0, f"{cause} Save both as whole numbers.")
-    nodes, (source, target) = canonical.number_nodes(*ends)
+    nodes, (source, target) = numbering.number_nodes(*ends)
     if not all(end.dtype.is_integer() for end in ends):
         notices += canonical.lookalikes(nodes, "ids")
     return connect(table.noted(*notices), roles, nodes, source, target, reading)
@@ -135,7 +135,7 @@ def from_parts(
     The columns `source` and `target` of `edges` are rows of that list. An edge without a weight weighs 1.
     """
     ids = nodes.ids(name := nodes.frame.columns[0])
-    ordered, (position,) = canonical.number_nodes(ids)
+    ordered, (position,) = numbering.number_nodes(ids)
     if len(ordered) < len(ids):
         nodes.refuse(
             ~ids.is_first_distinct(), name, "a second node has the id {}. Give each node its own id."

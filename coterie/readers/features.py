@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from coterie.errors import InputError
-from coterie.readers import canonical
+from coterie.readers import canonical, numbering
 from coterie.readers.canonical import Matrix
 from coterie.readers.graph import Graph
 from coterie.readers.table import Table, as_text, is_missing
@@ -111,8 +111,8 @@ def _vectors(where: str, column: pl.Series) -> Block:
 def _counts(terms: pl.Series, prefix: str) -> Block:
     """How often each term is in each node's list."""
     pairs = terms.to_frame("term").with_row_index("node").explode("term").drop_nulls()
-    vocabulary = canonical.ordered(pairs["term"])
-    cells = (pairs["node"].to_numpy(), canonical.positions(vocabulary, pairs["term"]))
+    vocabulary = numbering.ordered(pairs["term"])
+    cells = (pairs["node"].to_numpy(), numbering.positions(vocabulary, pairs["term"]))
     counts = sparse.csr_array((np.ones(len(pairs), np.float32), cells), shape=(len(terms), len(vocabulary)))
     return counts, (prefix + vocabulary).to_list()
 

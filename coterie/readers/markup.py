@@ -13,7 +13,7 @@ from xml.parsers import expat
 import polars as pl
 
 from coterie.errors import InputError
-from coterie.readers import canonical, edges, limits, opening
+from coterie.readers import edges, limits, numbering, opening
 from coterie.readers.graph import Graph
 from coterie.readers.table import Table
 from coterie.readers.tables import from_records
@@ -52,7 +52,7 @@ class Document:
             {"source": sources, "target": targets}, schema=dict.fromkeys(("source", "target"), pl.String)
         )
         table = Table(where, ends, pl.Series(lines))
-        rows = {end: canonical.positions(keys, table.ids(end)) for end in ends.columns}
+        rows = {end: numbering.positions(keys, table.ids(end)) for end in ends.columns}
         for end, row in rows.items():
             table.refuse(
                 row < 0, end, "the edge names the node {}, which the file does not list. Add the node."

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from coterie.errors import InputError
-from coterie.readers import canonical, features, limits, matrices, opening
+from coterie.readers import canonical, features, limits, matrices, numbering, opening
 from coterie.readers.graph import Graph
 from coterie.readers.heading import NOUN, above_numbers, below_titles, is_index, plain
 from coterie.readers.table import Table, as_text
@@ -23,7 +23,7 @@ MAX_FEATURE_NUMBER = 1_000_000
 
 
 def find_header(rows: list[list[str]], nodes: pl.Series, id_column: str | None) -> int | None:
-    known = canonical.positions(nodes, pl.Series([cells[0] for cells in rows])) >= 0
+    known = numbering.positions(nodes, pl.Series([cells[0] for cells in rows])) >= 0
     wanted = [plain(id_column)] if id_column else ID_NAMES
     for at, cells in enumerate(rows[:20]):
         if known[at] and plain(cells[0]) not in wanted:
@@ -76,7 +76,7 @@ def choose_id_column(table: Table, graph: Graph, id_column: str | None) -> str:
     candidates += [column.name for column in texts if not column.str.contains(r"^[0-9]+$").any()]
     cells = {name: as_text(table.frame[name]) for name in candidates}
     hits = {
-        name: int((canonical.positions(graph.nodes, ids.unique()) >= 0).sum()) for name, ids in cells.items()
+        name: int((numbering.positions(graph.nodes, ids.unique()) >= 0).sum()) for name, ids in cells.items()
     }
     best = max(hits, key=lambda name: hits[name])
     for name, ids in cells.items():
@@ -92,7 +92,7 @@ def _counts_rows(ids: pl.Series) -> bool:
 
 def match(where: object, graph: Graph, ids: pl.Series, what: str) -> np.ndarray:
     """Each id's position, or -1. At least one has to be in the graph."""
-    position = canonical.positions(graph.nodes, ids)
+    position = numbering.positions(graph.nodes, ids)
     if not (position >= 0).any():
         example = (
             f": it has {str(ids[0])!r} where the graph has ids such as {graph.nodes[0]!r}" if len(ids) else ""
@@ -136,7 +136,7 @@ def join(table: Table, graph: Graph, id_column: str | None) -> tuple[Graph, pl.S
 
 
 def aligned(graph: Graph, ids: pl.Series, frame: pl.DataFrame) -> pl.DataFrame:
-    return canonical.align(frame, canonical.positions(graph.nodes, ids), len(graph.nodes))
+    return canonical.align(frame, numbering.positions(graph.nodes, ids), len(graph.nodes))
 
 
 def describe(graph: Graph, attributes: pl.DataFrame) -> Graph:
@@ -155,7 +155,7 @@ def with_feature_matrix(path: Path, graph: Graph) -> Graph:
     size = values.shape[0]
     for first in (0, 1):
         ids = canonical.row_numbers(size, first)
-        if (canonical.positions(ids, graph.nodes) >= 0).all():
+        if (numbering.positions(ids, graph.nodes) >= 0).all():
             graph = canonical.add_nodes(graph, ids)
             return canonical.noted(
                 matrices.with_features(path, graph, values),
@@ -189,11 +189,11 @@ def with_feature_sets(table: Table, graph: Graph) -> Graph | None:
         canonical.row_numbers(size) if size <= MAX_FEATURE_NUMBER else numbers.unique().sort().cast(pl.String)
     )
     pairs = (
-        pl.DataFrame({"node": canonical.positions(graph.nodes, ids), "number": lists})
+        pl.DataFrame({"node": numbering.positions(graph.nodes, ids), "number": lists})
         .explode("number")
         .drop_nulls()
         .unique()
     )
-    cells = (pairs["node"].to_numpy(), canonical.positions(vocabulary, pairs["number"]))
+    cells = (pairs["node"].to_numpy(), numbering.positions(vocabulary, pairs["number"]))
     values = sparse.csr_array((np.ones(len(pairs)), cells), shape=(len(graph.nodes), len(vocabulary)))
     return replace(matrices.with_features(table.where, graph, values), vocabulary=vocabulary.alias("feature"))

@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from coterie.errors import InputError
-from coterie.readers import canonical, columns, edges, extras, files, matrices, tables
+from coterie.readers import canonical, columns, edges, extras, files, matrices, numbering, tables
 from coterie.readers.graph import Graph
 from coterie.readers.table import Table
 from coterie.settings import Reading
@@ -46,7 +46,7 @@ def as_graph(graph: Any, features: Any, reading: Reading) -> tuple[Graph, np.nda
     if ids is None:
         return whole, whole.nodes.to_numpy(), np.arange(len(whole.nodes))
     if len(whole.nodes) > len(base.nodes):
-        position = canonical.positions(whole.nodes, base.nodes)[position]
+        position = numbering.positions(whole.nodes, base.nodes)[position]
         added = np.setdiff1d(np.arange(len(whole.nodes)), position)
         more = whole.nodes.gather(added)
         if ids.dtype.kind in "iu" and more.cast(pl.Int64, strict=False).cast(pl.String).equals(more):
