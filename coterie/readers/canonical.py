@@ -160,7 +160,7 @@ def add_nodes(graph: Graph, ids: pl.Series) -> Graph:
         return graph
     moved = positions(nodes, graph.nodes)
     return replace(
-        graph,
+        noted(graph, *(notice for notice in lookalikes(nodes, "ids") if notice not in graph.notices)),
         nodes=nodes,
         edges=_renumber(graph.edges, moved),
         features=None if graph.features is None else spread(graph.features, moved, len(nodes)),

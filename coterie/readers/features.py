@@ -78,6 +78,8 @@ def _encode_column(where: str, column: pl.Series) -> Block:
         return _vectors(where, text.str.extract_all(FLOAT).cast(pl.List(pl.Float64)))
     is_number = present.str.contains(f"^{FLOAT}$")
     numbers, odd = present.filter(is_number), present.filter(~is_number)
+    if odd.is_empty() and (text != as_text(column)).any():  # Digits typed in full width.
+        return _encode_column(where, text.cast(pl.Float64, strict=False))
     if 0 < len(odd) <= len(numbers) / 2 and numbers.n_unique() > min(20, len(numbers) / 2):
         raise InputError(
             f"{where}: column {name!r} holds numbers, but also {odd[0]!r}. Correct or empty that cell."

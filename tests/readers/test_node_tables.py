@@ -40,6 +40,16 @@ def test_each_kind_of_column(edges, tmp_path):
     assert_same(graph, load(edges, features=save(tmp_path, "\n".join([header, *rows[::-1]]), "f.csv")))
 
 
+def test_digits_in_full_width_are_numbers(edges, tmp_path):
+    graph = load(edges, features=save(tmp_path, "id,score\na,１．５\nb,2\nc,NA\n", "f.csv"))
+    assert feature_columns(graph) == {"score": [1.5, 2, 1.75]}
+
+
+def test_an_id_that_the_node_table_spells_another_way_is_named(edges, tmp_path):
+    graph = load(edges, nodes=save(tmp_path, "id,age\na,1\nb,2\nC,3\n", "n.csv"))
+    assert "Some ids look alike and were kept apart, such as 'C' and 'c'." in graph.notices
+
+
 @pytest.mark.parametrize(
     "text",
     [
