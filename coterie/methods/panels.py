@@ -16,8 +16,7 @@ WIDTH = 64
 CACHE_LINE = 64
 
 
-@intrinsic
-def _add_up_rows(
+def _emit_sum_of_rows(
     _: Any, indices: Any, weights: Any, start: Any, stop: Any, panel: Any, out: Any
 ) -> tuple[Any, Callable[..., Any]]:
     """out[:WIDTH] = Σ weights[e] · panel[indices[e]] over start <= e < stop.
@@ -43,6 +42,9 @@ def _add_up_rows(
         return context.get_dummy_value()
 
     return types.void(indices, weights, types.intp, types.intp, panel, out), generate
+
+
+_add_up_rows: Callable[..., None] = intrinsic(_emit_sum_of_rows)
 
 
 @njit(nogil=True, cache=True)
@@ -84,8 +86,9 @@ def multiply_twice(
     outer: sparse.csr_array, inner: sparse.csr_array, dense: np.ndarray, out: np.ndarray
 ) -> np.ndarray:
     """`outer @ (inner @ dense)` into `out`. Both arrays are contiguous and float32."""
-    matrices = [
+    left, right = (
         (each.indptr, each.indices, np.ascontiguousarray(each.data, np.float32)) for each in (outer, inner)
-    ]
-    map_blocks(lambda column: _multiply_panel(*matrices, dense, out, column), range(0, dense.shape[1], WIDTH))
+    )
+    columns = range(0, dense.shape[1], WIDTH)
+    map_blocks(lambda column: _multiply_panel(left, right, dense, out, column), columns)
     return out
