@@ -10,6 +10,7 @@ from scipy import sparse
 from coterie.methods.chance import check_structure
 from coterie.methods.devices import torch_on
 from coterie.methods.fused_predetection import RESOLUTIONS, follow_edges, predetect
+from coterie.methods.fused_refinement import refine
 from coterie.methods.fused_signal import embed, gauge
 from coterie.methods.kmeans import centres_of, lloyd
 from coterie.methods.linear import multiply, unit_rows
@@ -35,6 +36,7 @@ class Options(Model):
     epochs: int = Field(40, ge=0, description="training steps")
     rate: float = Field(0.01, gt=0, description="Adam's learning rate")
     temperature: float = Field(10.0, gt=0, description="the sharpness of the soft memberships")
+    refine: bool = Field(True, description="let each node weigh its own features against its neighbours")
 
 
 def train(
@@ -107,6 +109,8 @@ def solve(run: Runner, problem: Problem, options: Options) -> Solution:
         points = run(train, points, labels, found["graph"], **training, device=device)["embedding"]
     if found["separated"]:
         labels = run(assign, points, labels, device=device)["labels"]
+    if "graph" in found and options.refine:
+        labels = run(refine, adjacency, signal, labels, keep_all=problem.k is not None)["labels"]
     reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, "
     reading += f"{points.shape[1]} axes, {found['scale']} scale."
     return Solution(

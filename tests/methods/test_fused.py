@@ -5,6 +5,7 @@ from scipy import sparse
 import coterie
 from coterie.methods import fused
 from coterie.methods.chance import NO_STRUCTURE
+from coterie.methods.fused_refinement import refine
 from coterie.methods.parallel import repeatable
 from coterie.methods.stage import InMemory, Problem
 from coterie.pipeline.network import Network
@@ -22,8 +23,8 @@ SEVEN = [
 def test_quality_on_the_seven_attributed_graphs(data):
     results = [coterie.detect(data / path) for path in SEVEN]
     scores = [result.score() for result in results]
-    assert np.mean([score["nmi"] for score in scores]) >= 0.59
-    assert np.mean([score["ari"] for score in scores]) >= 0.55
+    assert np.mean([score["nmi"] for score in scores]) >= 0.60
+    assert np.mean([score["ari"] for score in scores]) >= 0.56
     for path, result, score in zip(SEVEN, results, scores, strict=True):
         assert score["ari"] > coterie.detect(data / path, method="leiden").score()["ari"]
         assert NO_STRUCTURE not in result.notices
@@ -58,6 +59,24 @@ def test_features_alone_decide_when_the_edges_are_random():
         ari(groups, coterie.detect(planted(groups, mixing=1.0), planted_features(groups, noise=0.5)).labels)
         > 0.95
     )
+
+
+@pytest.mark.parametrize(("mixing", "noise"), [(0.1, 30.0), (1.0, 0.5)], ids=["by edges", "by features"])
+def test_refinement_corrects_labels_by_whichever_evidence_is_good(mixing, noise):
+    groups, random = equal_groups(4, 200), np.random.default_rng(0)
+    blurred = np.where(random.random(800) < 0.25, random.integers(4, size=800), groups).astype(np.int32)
+    signal = planted_features(groups, noise=noise)
+    signal /= signal.std()
+    refined = refine(planted(groups, mixing=mixing), signal, blurred, keep_all=False)["labels"]
+    assert ari(groups, blurred) < 0.7 < 0.95 < ari(groups, refined)
+
+
+def test_refinement_drops_a_baseless_community_unless_k_was_given():
+    groups = equal_groups(3, 100)
+    graph, signal = planted(groups, mixing=0.1), planted_features(groups, 8, noise=0.1)
+    labels = np.where(np.arange(300) % 50, groups, 3).astype(np.int32)
+    assert refine(graph, signal, labels, keep_all=False)["labels"].max() == 2
+    assert refine(graph, signal, labels, keep_all=True)["labels"].max() == 3
 
 
 def test_the_units_of_a_column_do_not_matter():
