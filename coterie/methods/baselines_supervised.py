@@ -27,7 +27,9 @@ class GcnOptions(Model):
 
 class PfgcOptions(GcnOptions):
     hidden: int = Field(256, ge=1, le=4096, description="the width of the hidden layer")
+    dropout: float = Field(0.0, ge=0, lt=1, description="dropout on the hidden layer")
     epochs: int = Field(100, ge=1, description="the number of training steps")
+    weight_decay: float = Field(5e-3, ge=0, description="Adam's weight decay")
     rounds: int | None = Field(
         None, ge=1, le=1000, description="rounds of PFGC; unset, validation picks them"
     )
