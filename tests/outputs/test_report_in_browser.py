@@ -69,7 +69,7 @@ def test_users_text_stays_text(page, store):
 
 
 def test_it_shows_events_scores_and_provenance(page, store, club):
-    assert "split off community 2 (30 members)" in page.inner_text("#history")
+    assert "split: 30 members left to form community 2" in page.inner_text("#history")
     assert page.locator("#flow .sankey-link").count() == 3
     assert page.locator(".score .bar.chance").count() == 8
     assert store.manifest("club").digest in page.inner_text("#provenance")

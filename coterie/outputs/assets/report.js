@@ -58,7 +58,7 @@ unpack(byId("cards").dataset.packed).then(({ cards, ids, names, ranks, links, co
     part("Hub nodes", element("p", "", ...nameList(hubs)));
     const lines = traits.map(([title, evidence]) => element("li", "", element("span", "", title), element("span", "note", evidence)));
     if (lines.length) part("What sets it apart", element("ul", "", ...lines));
-    if (near.length) part("Most linked to communities", element("p", "", ...near.map((other) => chip(other))));
+    if (near.length) part("Has most links with", element("p", "", ...near.map((other) => chip(other))));
     if (news) part("Since the last version", element("p", "", news));
     card.append(memberList(rank));
     return card;

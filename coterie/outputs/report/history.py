@@ -20,6 +20,7 @@ PRESENT_COLOURS = 12
 OTHERS, ABSENT = -1, -2
 ABSENT_COLOUR = "#e6e1d6"
 FLOW_HEIGHT, FLOW_TOP, FLOW_GAP = 560, 44, 7
+FLOW_PIXELS = FLOW_HEIGHT - FLOW_TOP - 8
 EVENT_KINDS = {
     "split": "split",
     "merged": "took others in",
@@ -51,12 +52,12 @@ def event_text(event: str, related: list[int], before: int, after: int, nodes: i
     """What follows the community's name.
 
     >>> event_text("split", [4, 5], 90, 50, 42)
-    'split off communities 4 and 5 (42 members).'
+    'split: 42 members left to form communities 4 and 5.'
     """
-    if event in ("split", "merged"):
-        return (
-            f"{'split off' if event == 'split' else 'took in'} {_listed(related)} ({count(nodes, 'member')})."
-        )
+    if event == "split":
+        return f"split: {count(nodes, 'member')} left to form {_listed(related)}."
+    if event == "merged":
+        return f"took in {_listed(related)} ({count(nodes, 'member')})."
     if event == "born":
         return f"formed with {count(after, 'member')}{f', some from {_listed(related)}' if related else ''}."
     if event == "died":
@@ -152,7 +153,7 @@ class History:
         order = (*self.colours, OTHERS, ABSENT)
         stacks = [[(at, group) for group in order if (at, group) in heights] for at in range(columns)]
         # Plotly would reorder each column. These are the places that its own scale gives in a fixed order.
-        gap = FLOW_GAP / (FLOW_HEIGHT - FLOW_TOP - 8)
+        gap = FLOW_GAP / FLOW_PIXELS
         scale = min((1 - gap * (len(stack) - 1)) / sum(heights[bar] for bar in stack) for stack in stacks)
         bars, middles, tallest = [bar for stack in stacks for bar in stack], [], 1 / scale
         for stack in stacks:
@@ -180,7 +181,11 @@ class History:
             "source": [numbers[column, before] for column, before, _, _ in flows],
             "target": [numbers[column + 1, after] for column, _, after, _ in flows],
             "value": [members for *_, members in flows],
-            "color": [self._style(before)[1] + "66" for _, before, _, _ in flows],
+            # Plotly draws no band thinner than a pixel, so thinner ones fade, or a few movers would look like many.
+            "color": [
+                f"{self._style(before)[1]}{round(0x66 * min(1, members * scale * FLOW_PIXELS)):02x}"
+                for _, before, _, members in flows
+            ],
             "customdata": [
                 f"{self._style(before)[0]} → {self._style(after)[0]}: {count(members, 'node')}"
                 for _, before, after, members in flows
