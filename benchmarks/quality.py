@@ -1,11 +1,12 @@
 """The default method's quality, with no k and one set of defaults.
 
-python benchmarks/quality.py [attributed] [plain] [planted]
+python benchmarks/quality.py [attributed] [plain] [planted] [noisy]
 """
 
 import itertools
 import random
 import sys
+import warnings
 
 import igraph
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn.metrics import adjusted_rand_score
 import coterie
 from coterie.evaluation.metrics import score
 from coterie.methods.propagation import average, transition
-from coterie.synthetic import planted_features
+from coterie.synthetic import planted_categories, planted_features, with_random_edges
 
 
 def mean_scores(graph, seeds, **settings) -> np.ndarray:
@@ -87,42 +88,66 @@ def plain() -> None:
     print_table("NMI | Chance NMI | ARI | Leiden ARI | Infomap ARI", rows)
 
 
+FEATURES = {
+    "48 measures, little noise": lambda groups, seed: planted_features(groups, 48, 0.7, seed),
+    "48 measures, much noise": lambda groups, seed: planted_features(groups, 48, 3.0, seed),
+    "4 measures": lambda groups, seed: planted_features(groups, 4, 1.0, seed),
+    "One telling category and one idle": lambda groups, seed: planted_categories(groups, (0.7, 0), 4, seed),
+    "400 words": lambda groups, seed: (planted_features(groups, 400, 2.0, seed) > 3.5).astype(np.float32),
+}
+
+
+def best_peer(adjacency, features, groups) -> float:
+    """The better ARI of Leiden and of K-means with the true k on the propagated features."""
+    propagated = average(transition(adjacency, None), features, 10, 0.8, "cpu")
+    with warnings.catch_warnings(action="ignore"):
+        peers = [KMeans(groups.max() + 1, random_state=0).fit_predict(propagated)]
+    peers.append(coterie.detect(adjacency, method="leiden").labels)
+    return max(adjusted_rand_score(groups, labels) for labels in peers)
+
+
 def planted_suite() -> None:
-    """Where K-means with the true k on propagated features, or Leiden, reaches an ARI of 0.9, so should auto."""
-    shapes = [(2, 30), (2, 2000), (20, 12), (20, 300), (200, 25), (1000, 15)]
-    regimes = [(16, 0.1, 0.5), (8, 0.2, 4.0), (8, 0.5, 0.8), (20, 0.4, 1.5), (5, 0.3, 1.0), (12, 0.7, 0.5)]
-    solvable, misses = 0, []
-    for seed, ((count, size), power, (degree, mixing, noise)) in enumerate(
-        itertools.product(shapes, (0, 0.7), regimes), 100
-    ):
-        sizes = (size * (np.arange(1, count + 1) / count) ** -power).astype(int)
-        groups = np.random.default_rng(seed).permutation(np.repeat(np.arange(count), sizes))
-        adjacency, features = (
-            planted(groups, degree=degree, mixing=mixing, seed=seed),
-            planted_features(groups, 48, noise, seed),
-        )
-        ours = adjusted_rand_score(groups, coterie.detect(adjacency, features).labels)
-        peers = [coterie.detect(adjacency, method="leiden").labels]
-        peers.append(
-            KMeans(count, random_state=0).fit_predict(
-                average(transition(adjacency, None), features, 10, 0.8, "cpu")
-            )
-        )
-        if (best := max(adjusted_rand_score(groups, labels) for labels in peers)) >= 0.9:
-            solvable += 1
-            if ours < 0.9:
-                misses.append(
-                    f"k {count}, size {size}, power {power}, degree {degree}, mixing {mixing}: "
-                    f"{ours:.2f} against {best:.2f}"
-                )
+    """Where a peer reaches an ARI of 0.9, so should auto."""
+    shapes = [(2, 30), (2, 2000), (20, 12), (20, 150), (200, 25), (1000, 12)]
+    edges, seeds, misses = [(16, 0.1), (7, 0.25), (20, 0.4), (12, 0.6)], itertools.count(7000), []
     print(
-        f"\nPlanted: ARI >= 0.9 on {solvable - len(misses)} of the {solvable} graphs where a peer has it.",
-        *misses,
-        sep="\n",
+        "\n| Features | ARI | The better peer's | Graphs where it has 0.9 | Of those, `auto` too |\n"
+        + "|---" * 5
+        + "|"
     )
+    for kind, make in FEATURES.items():
+        scores = []
+        for (count, size), power, (degree, mixing) in itertools.product(shapes, (0, 0.7), edges):
+            sizes, seed = (size * (np.arange(1, count + 1) / count) ** -power).astype(int), next(seeds)
+            groups = np.random.default_rng(seed).permutation(np.repeat(np.arange(count), sizes))
+            graph = planted(groups, degree=degree, mixing=mixing, seed=seed), make(groups, seed)
+            ours, peer = adjusted_rand_score(groups, coterie.detect(*graph).labels), best_peer(*graph, groups)
+            scores.append((ours, peer))
+            if peer >= 0.9 > ours:
+                shape = f"k {count}, size {size}, power {power}, degree {degree}, mixing {mixing}"
+                misses.append(f"{kind}, {shape}: {ours:.2f} against {peer:.2f}")
+        (ours, peer), solved = np.mean(scores, axis=0), np.array(scores) >= 0.9
+        print(
+            f"| {kind} | {ours:.3f} | {peer:.3f} | {solved[:, 1].sum()} | {solved.all(axis=1).sum()} |",
+            flush=True,
+        )
+    print(*misses, sep="\n")
+
+
+def noisy() -> None:
+    """The seven graphs with as many random edges again, between ends drawn by degree."""
+    rows = {}
+    for name, path in ATTRIBUTED.items():
+        adjacency, features, truth = load(path)
+        graph = (with_random_edges(adjacency, 1), features, truth)
+        rows[name] = [
+            *mean_scores(graph, range(3))[[0, 2, 3]],
+            *mean_scores(graph, range(3), method="leiden")[[0, 2]],
+        ]
+    print_table("NMI | ARI | Communities | Leiden NMI | Leiden ARI", rows)
 
 
 if __name__ == "__main__":
-    tables = {"attributed": attributed, "plain": plain, "planted": planted_suite}
+    tables = {"attributed": attributed, "plain": plain, "planted": planted_suite, "noisy": noisy}
     for name in sys.argv[1:] or tables:
         tables[name]()

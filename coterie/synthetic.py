@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 
 def planted_edges(groups: np.ndarray, degree: float = 12, mixing: float = 0.1, seed: int = 0) -> pl.DataFrame:
@@ -27,6 +28,25 @@ def planted_features(groups: np.ndarray, columns: int = 32, noise: float = 1.0, 
     features *= noise
     features += centres.standard_normal((groups.max() + 1, columns), np.float32)[groups]
     return features
+
+
+def planted_categories(
+    groups: np.ndarray, purities: tuple[float, ...], values: int = 5, seed: int = 0
+) -> np.ndarray:
+    """One-hot columns, as from a node table. In each, that share of nodes has its group's value, and the rest any."""
+    random, columns = np.random.default_rng(seed), []
+    for purity in purities:
+        usual = (random.permutation(groups.max() + 1) % values)[groups]
+        held = np.where(random.random(len(groups)) < purity, usual, random.integers(values, size=len(groups)))
+        columns.append(np.eye(values, dtype=np.float32)[held])
+    return np.hstack(columns)
+
+
+def with_random_edges(adjacency: sparse.csr_array, seed: int = 0) -> sparse.csr_array:
+    """A 0/1 graph with about as many edges again, whose ends are drawn by degree."""
+    source, target = np.random.default_rng(seed).choice(adjacency.indices, (2, adjacency.nnz // 2))
+    noise = sparse.csr_array(((source != target).astype(np.float32), (source, target)), adjacency.shape)
+    return (adjacency + noise + noise.T > 0).astype(np.float32)
 
 
 def regroup(

@@ -3,25 +3,27 @@
 It chains the UMM paper's propagation to the soft-modularity paper's loss, and needs no k.
 """
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
 from coterie.methods.chance import check_structure
 from coterie.methods.devices import torch_on
-from coterie.methods.fused_predetection import RESOLUTIONS, follow_edges, predetect
-from coterie.methods.fused_refinement import refine
+from coterie.methods.fused_predetection import RESOLUTIONS, predetect
+from coterie.methods.fused_refinement import assign, refine
+from coterie.methods.fused_scale import choose_scale, follow_edges, weigh
 from coterie.methods.fused_signal import embed, gauge
-from coterie.methods.kmeans import centres_of, lloyd
 from coterie.methods.linear import multiply, unit_rows
-from coterie.methods.modularity import compact
 from coterie.methods.projection import project, project_edges
 from coterie.methods.propagation import propagate
 from coterie.methods.stage import Outputs, Problem, Runner, Solution
 from coterie.settings import Model
 
-KMEANS_ROUNDS = 2
 IGNORED = "Linked nodes have no more alike features than any others, so the labels follow the edges alone."
+OUTWEIGHED = "The edges show clearer communities than the features do, so the labels follow the edges."
 
 
 class Options(Model):
@@ -36,7 +38,6 @@ class Options(Model):
     epochs: int = Field(40, ge=0, description="training steps")
     rate: float = Field(0.01, gt=0, description="Adam's learning rate")
     temperature: float = Field(10.0, gt=0, description="the sharpness of the soft memberships")
-    refine: bool = Field(True, description="let each node weigh its own features against its neighbours")
 
 
 def train(
@@ -58,61 +59,81 @@ def train(
     return {"embedding": unit_rows(mapped, out=mapped), "weights": weights}
 
 
-def assign(points: np.ndarray, labels: np.ndarray, *, device: str) -> Outputs:
-    """K-means from the centres of the pre-detected communities. Many rounds would even out their sizes."""
-    clusters = lloyd(points, centres_of(points, labels, int(labels.max()) + 1), KMEANS_ROUNDS, device)
-    return {"labels": compact(clusters.labels), "centres": clusters.centres}
-
-
-def solve(run: Runner, problem: Problem, options: Options) -> Solution:
-    adjacency, seed, device = problem.adjacency, problem.seed, problem.device
-    notices: tuple[str, ...] = ()
-    signal, features_alone = None, False
-    if problem.features is not None:
-        signal = run(project, problem.features, dimensions=options.dimensions, seed=seed)["signal"]
-        gauged = run(gauge, adjacency, signal, decay=options.decay)
-        if gauged["unrelated"]:
-            features_alone = (
-                gauged["varies"] and not run(check_structure, adjacency, None, seed=seed)["structured"]
-            )
-            signal, notices = (signal, ()) if features_alone else (None, (IGNORED,))
-    if signal is None:
-        if problem.k is None:
-            return Solution(
-                run(follow_edges, adjacency, seed=seed)["labels"], connected=True, notices=notices
-            )
-        signal = run(project_edges, adjacency, dimensions=min(options.dimensions, 2 * problem.k), seed=seed)[
-            "signal"
-        ]
-        gauged = run(gauge, adjacency, signal, decay=options.decay)
-
+def _cluster(
+    run: Runner, problem: Problem, options: Options, signal: Any, gauged: Outputs, alone: bool
+) -> Solution:
+    """With `alone`, the signal decides, and the edges' own communities are no candidate."""
+    adjacency, device = problem.adjacency, problem.device
     depth = gauged["depth"] if options.depth is None else options.depth
     spread = run(
         propagate, adjacency, signal, columns=signal.shape[1], depth=depth, decay=options.decay, device=device
     )
-    points = run(embed, spread["propagated"], variance=options.variance)["embedding"]
+    points = untrained = run(embed, spread["propagated"], variance=options.variance)["embedding"]
     found = run(
         predetect,
         adjacency,
         points,
+        rivals=[] if alone or options.resolution else ["edges"] if problem.k else ["fine", "edges"],
         k=problem.k,
         neighbours=options.neighbours or int(np.clip(problem.nodes // 50, 10, 50)),
         resolutions=[options.resolution] if options.resolution else list(RESOLUTIONS),
         trust=round(float(np.clip(10 * gauged["homophily"], 0.3, 1)), 3),
-        always_broad=features_alone or bool(options.resolution),
-        seed=seed,
+        seed=problem.seed,
         device=device,
     )
-    labels, untrained = found["labels"], points
-    if "graph" in found:
-        training = options.model_dump(include={"epochs", "rate", "temperature"})
-        points = run(train, points, labels, found["graph"], **training, device=device)["embedding"]
-    if found["separated"]:
+    scale, labels = "broad", found["broad"]
+    if "edges" in found:
+        chosen = run(
+            choose_scale, adjacency, signal, points, labels, found.get("fine"), found["edges"], device=device
+        )
+        scale, labels = chosen["scale"], labels if problem.k else chosen["labels"]
+    if scale == "broad" or problem.k:
+        if "graph" in found:
+            training = options.model_dump(include={"epochs", "rate", "temperature"})
+            labels = found["sampled"]
+            points = run(train, points, labels, found["graph"], **training, device=device)["embedding"]
         labels = run(assign, points, labels, device=device)["labels"]
-    if "graph" in found and options.refine:
         labels = run(refine, adjacency, signal, labels, keep_all=problem.k is not None)["labels"]
-    reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, "
-    reading += f"{points.shape[1]} axes, {found['scale']} scale."
+    reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, {points.shape[1]} axes"
+    reading += "." if problem.k or scale == "edges" else f", {scale} scale."
     return Solution(
-        labels, points, temperature=options.temperature, notices=(*notices, reading), untrained=untrained
+        labels,
+        points,
+        temperature=options.temperature,
+        notices=(reading,),
+        untrained=untrained,
+        by_edges=scale == "edges",
     )
+
+
+def _without_features(run: Runner, problem: Problem, options: Options, *notices: str) -> Solution:
+    if problem.k is None:
+        labels = run(follow_edges, problem.adjacency, seed=problem.seed)["labels"]
+        return Solution(labels, connected=True, notices=notices)
+    dimensions = min(options.dimensions, 2 * problem.k)
+    signal = run(project_edges, problem.adjacency, dimensions=dimensions, seed=problem.seed)["signal"]
+    gauged = run(gauge, problem.adjacency, signal, decay=options.decay)
+    return replace(_cluster(run, problem, options, signal, gauged, alone=True), notices=notices)
+
+
+def solve(run: Runner, problem: Problem, options: Options) -> Solution:
+    if problem.features is None:
+        return _without_features(run, problem, options)
+    adjacency, seed = problem.adjacency, problem.seed
+    signal = run(project, problem.features, dimensions=options.dimensions, seed=seed)["signal"]
+    gauged = run(gauge, adjacency, signal, decay=options.decay)
+    if gauged["unrelated"] and (
+        not gauged["varies"] or run(check_structure, adjacency, None, seed=seed)["structured"]
+    ):
+        return _without_features(run, problem, options, IGNORED)
+    solution = _cluster(run, problem, options, signal, gauged, alone=gauged["unrelated"])
+    if not solution.by_edges:
+        return solution
+    if problem.k is None:
+        return replace(solution, notices=(*solution.notices, OUTWEIGHED))
+    # The edges' own communities need not number k, so K-means gets a second try on an embedding of the edges.
+    solutions = [
+        replace(solution, by_edges=False),
+        _without_features(run, problem, options, *solution.notices, OUTWEIGHED),
+    ]
+    return max(solutions, key=lambda each: run(weigh, adjacency, signal, each.labels)["merit"])

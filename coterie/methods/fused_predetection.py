@@ -1,7 +1,6 @@
-"""Pre-detection for `fused`: communities at a broad scale and at a fine one, and the choice between them.
+"""Pre-detection for `fused`: the candidates that `fused_scale` chooses from.
 
-Most networks have groups within groups, and then the broad ones are what people mean by communities. Where
-many groups have no broader order, the fine ones are. The edges between fine communities tell which it is.
+They are broad communities in the embedding, fine ones from the embedding and the edges, and those of the edges alone.
 """
 
 from typing import Any, NamedTuple
@@ -9,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from coterie.methods.contingency import contingency, most_agreed
+from coterie.methods.contingency import most_agreed
 from coterie.methods.kmeans import centres_of, kmeans
-from coterie.methods.margins import margins
-from coterie.methods.modularity import LEIDEN_PASSES, aggregate, as_level, compact, maximise, mixing, unsigned
+from coterie.methods.modularity import as_level, compact, maximise
 from coterie.methods.neighbour_graph import joint_graph, neighbour_graph
 from coterie.methods.neighbours import nearest
 from coterie.methods.predetection import shard_seeds
@@ -21,10 +19,6 @@ from coterie.methods.stage import Outputs, Shards, sharded
 
 SAMPLES, SAMPLE_SIZE = 8, 4000
 RESOLUTIONS = (0.62, 0.47, 0.35, 0.27)
-# Broad communities are real if they have this modularity on the edges that run between fine ones.
-NESTED = 0.12
-# From this mean margin on, the embedding alone tells communities apart.
-SEPARATED = 0.45
 
 
 class Sample(NamedTuple):
@@ -42,21 +36,15 @@ def _sample(seed: int, points: np.ndarray, neighbours: int, resolutions: list[fl
 
 
 def predetect_shard(
-    shard: tuple[int, int], adjacency: sparse.csr_array, points: np.ndarray, plan: dict[str, Any]
+    shard: tuple[str, int], adjacency: sparse.csr_array, points: np.ndarray, plan: dict[str, Any]
 ) -> Sample | np.ndarray:
-    """Shard 0 labels every node, at the fine scale or with the given k. Each other one labels a sample broadly."""
-    (number, seed), device = shard, plan["device"]
-    if number:
+    (kind, seed), device = shard, plan["device"]
+    if kind == "sample":
         return _sample(seed, points, plan["neighbours"], plan["resolutions"], device)
-    if plan["k"]:
+    if kind == "given":
         return compact(kmeans(points, plan["k"], seed, device=device).labels)
-    return fit_communities(as_level(joint_graph(adjacency, points, plan["trust"], seed, device)), seed)
-
-
-def nestedness(adjacency: sparse.csr_array, fine: np.ndarray, broad: np.ndarray) -> float:
-    """The modularity of the broad communities, on only those edges that run between fine ones."""
-    between = aggregate(as_level(adjacency), unsigned(fine), int(fine.max()) + 1)
-    return mixing(between, contingency(fine, broad).argmax(axis=1).astype(np.int32)).modularity()
+    graph = adjacency if kind == "edges" else joint_graph(adjacency, points, plan["trust"], seed, device)
+    return fit_communities(as_level(graph), seed)
 
 
 def _most_typical(points: np.ndarray, samples: list[Sample]) -> tuple[Sample, np.ndarray, np.ndarray]:
@@ -69,38 +57,31 @@ def _most_typical(points: np.ndarray, samples: list[Sample]) -> tuple[Sample, np
     return *options[best], centres[best]
 
 
-def choose_scale(
-    adjacency: sparse.csr_array, points: np.ndarray, results: list[Any], plan: dict[str, Any]
-) -> Outputs:
-    """`labels` is -1 outside the sample if the scale is broad. Only then is there a sample graph to train on."""
-    whole, *samples = results
+def gather(points: np.ndarray, kinds: list[str], results: list[Any], plan: dict[str, Any]) -> Outputs:
+    """`sampled` has the broad labels of the nodes of `graph`, to train on, and -1 for all others."""
+    samples = [result for result in results if isinstance(result, Sample)]
+    found = {kind: result for kind, result in zip(kinds, results, strict=True) if kind != "sample"}
     if plan["k"]:
-        sample, labels = samples[0], np.full(len(points), -1, np.int32)
+        sample, broad = samples[0], found.pop("given")
+        partition = broad[sample.nodes]
         # Training pulls whole neighbourhoods together, which would blur communities that are smaller.
-        if np.bincount(whole[sample.nodes], minlength=plan["k"]).min() < plan["neighbours"]:
-            return {"scale": "given", "labels": whole, "separated": True}
-        labels[sample.nodes] = whole[sample.nodes]
-        return {"scale": "given", "labels": labels, "separated": True, "graph": sample.graph}
-    sample, partition, centres = _most_typical(points, samples)
-    broad = compact(nearest(points, centres, 1)[0][:, 0])
-    fine_margin, broad_margin = (float(margins(points, labels).mean()) for labels in (whole, broad))
-    stands_out = broad_margin > max(SEPARATED, fine_margin) + 0.15
-    if plan["always_broad"] or stands_out or nestedness(adjacency, whole, broad) > NESTED:
-        labels = np.full(len(points), -1, np.int32)
-        labels[sample.nodes] = partition
-        return {"scale": "broad", "labels": labels, "separated": True, "graph": sample.graph}
-    return {"scale": "fine", "labels": whole, "separated": fine_margin >= SEPARATED}
+        if np.bincount(partition, minlength=plan["k"]).min() < plan["neighbours"]:
+            return found | {"broad": broad}
+    else:
+        sample, partition, centres = _most_typical(points, samples)
+        broad = compact(nearest(points, centres, 1)[0][:, 0])
+    sampled = np.full(len(points), -1, np.int32)
+    sampled[sample.nodes] = partition
+    return found | {"broad": broad, "sampled": sampled, "graph": sample.graph}
 
 
 @sharded
-def predetect(shards: Shards, adjacency: Any, points: Any, *, seed: int, **plan: Any) -> Outputs:
-    seeds = shard_seeds(seed, 2 if plan["k"] else SAMPLES + 1)
-    results = shards.map(predetect_shard, enumerate(seeds), adjacency, points, plan)
-    return shards.call(choose_scale, adjacency, points, results, plan)
-
-
-def follow_edges(adjacency: sparse.csr_array, *, seed: int) -> Outputs:
-    """The same choice of scale, by the edges alone."""
-    level = as_level(adjacency)
-    fine, broad = fit_communities(level, seed), maximise(level, 1.0, seed, passes=LEIDEN_PASSES)
-    return {"labels": broad if nestedness(adjacency, fine, broad) > NESTED else fine}
+def predetect(
+    shards: Shards, adjacency: Any, points: Any, *, rivals: list[str], seed: int, **plan: Any
+) -> Outputs:
+    """`rivals` names the candidates, of `fine` and `edges`, that are wanted beside the broad one."""
+    whole, *seeds = shard_seeds(seed, SAMPLES + 1)
+    jobs = [(kind, whole) for kind in (["given", *rivals] if plan["k"] else rivals)]
+    jobs += [("sample", each) for each in seeds[: 1 if plan["k"] else SAMPLES]]
+    results = shards.map(predetect_shard, jobs, adjacency, points, plan)
+    return shards.call(gather, points, [kind for kind, _ in jobs], results, plan)

@@ -1,5 +1,7 @@
 """What `fused` reads from the features before it clusters them: trust, depth and dimensions."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -7,7 +9,7 @@ from coterie.methods.linear import cross, multiply, principal_axes, row_squares,
 from coterie.methods.propagation import transition
 from coterie.methods.stage import Outputs
 
-PROBE_COLUMNS = 16
+PROBE_COLUMNS, LEADING_AXES = 16, 4
 MAX_DEPTH = 30
 # Propagation stops once a further round would add less than this share to the sum.
 NEGLIGIBLE = 0.03
@@ -16,32 +18,44 @@ NEGLIGIBLE = 0.03
 SIGNIFICANCE, SLIGHT_HOMOPHILY = 4.0, 0.03
 
 
-def gauge(adjacency: sparse.csr_array, signal: np.ndarray, *, decay: float) -> Outputs:
-    """How alike neighbours are, whether chance could explain that, and how far the signal carries."""
-    probe = signal[:, :PROBE_COLUMNS] - signal[:, :PROBE_COLUMNS].mean(axis=0)
+class Likeness(NamedTuple):
+    homophily: float
+    """The correlation of the features across an edge; 0 if they do not vary."""
+    error: float
+    """Its standard error if the rows were shuffled."""
+    varies: bool
+
+
+def likeness(adjacency: sparse.csr_array, signal: np.ndarray) -> Likeness:
     degrees = adjacency.sum(axis=1).astype(np.float64)
-    centred = signal - (degrees @ signal / degrees.sum()).astype(np.float32)
+    centred = signal - (degrees @ signal / max(degrees.sum(), 1e-30)).astype(np.float32)
+    if not (spread := float(degrees @ row_squares(centred))) > 1e-9 * degrees.sum():
+        return Likeness(0.0, 0.0, False)
     alike = float(np.einsum("ij,ij->i", centred, multiply(adjacency, centred)).sum(dtype=np.float64))
-    spread = float(degrees @ row_squares(centred))
     # With shuffled rows, each edge adds a product of two random rows.
     error = np.linalg.norm(cross(centred, centred) / len(centred)) * np.sqrt(
         2 * np.square(adjacency.data).sum(dtype=np.float64)
     )
+    # Rows that are centred together lean apart a little, which matters on a small graph.
+    lean = float(degrees @ degrees / degrees.sum() ** 2)
+    return Likeness(alike / spread + lean, float(error / spread), True)
 
+
+def gauge(adjacency: sparse.csr_array, signal: np.ndarray, *, decay: float) -> Outputs:
+    """How alike neighbours are, whether chance could explain that, and how far the signal carries."""
+    homophily, error, varies = likeness(adjacency, signal)
+    probe = signal[:, :PROBE_COLUMNS] - signal[:, :PROBE_COLUMNS].mean(axis=0)
     walk, total, depth = transition(adjacency, None), probe.copy(), 0
     while depth < MAX_DEPTH and np.linalg.norm(probe) > NEGLIGIBLE * np.linalg.norm(total):
         probe = multiply(walk, probe) * np.float32(decay)
         total += probe
         depth += 1
-    varies = spread > 1e-9 * degrees.sum()
     # A small graph cannot prove its features useless, and keeps them.
-    unrelated = not varies or bool(alike < SIGNIFICANCE * error < SLIGHT_HOMOPHILY * spread)
-    return {
-        "homophily": alike / spread if varies else 0.0,
-        "unrelated": unrelated,
-        "varies": bool(varies),
-        "depth": depth,
-    }
+    unrelated = not varies or homophily < SIGNIFICANCE * error < SLIGHT_HOMOPHILY
+    # A few strong axes can be lost among many that are noise.
+    leading = likeness(adjacency, np.ascontiguousarray(signal[:, :LEADING_AXES]))
+    unrelated &= leading.homophily <= SIGNIFICANCE * leading.error
+    return {"homophily": homophily, "unrelated": unrelated, "varies": varies, "depth": depth}
 
 
 def embed(propagated: np.ndarray, *, variance: float) -> Outputs:

@@ -104,3 +104,5 @@ class Solution:
     notices: tuple[str, ...] = ()
     untrained: Any | None = None
     """The embedding before training. It was not fitted to the labels, so it is the fairer judge of them."""
+    by_edges: bool = False
+    """Whether the labels follow the edges although there is an embedding, which then must not judge them."""

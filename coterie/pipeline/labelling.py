@@ -53,6 +53,7 @@ def label(
 
     labels, drift = solution.labels, None
     points = solution.embedding if solution.untrained is None else solution.untrained
+    points = None if solution.by_edges else points
     if earlier is not None and earlier.network is not None:
         compared = run(compare, *evidence(network), *evidence(earlier.network), earlier.drift)
         reconciled = run(

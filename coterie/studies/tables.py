@@ -182,7 +182,7 @@ class Tables:
     def gaps(self) -> Table:
         missing = self.results.filter(pl.col("status") != "done")
         grouped = missing.group_by("status", "message", maintain_order=True).agg(
-            pl.col("network", "run").unique(maintain_order=True).str.join(", ")
+            pl.col("network", "run").unique(maintain_order=True).str.join("; ")
         )
         rows = [Row([status, network, run, message]) for status, message, network, run in grouped.rows()]
         return Table("Cells without a result", "", ["Outcome", "Networks", "Methods", "Why"], rows, 4)

@@ -11,7 +11,7 @@ from coterie.methods.stage import InMemory, Problem
 from coterie.pipeline.network import Network
 from coterie.readers.files import read
 from coterie.settings import Reading
-from coterie.synthetic import planted_features
+from coterie.synthetic import planted_categories, planted_features, with_random_edges
 from tests.graphs import ari, equal_groups, planted
 
 SEVEN = [
@@ -51,6 +51,39 @@ def test_planted_communities_at_any_scale(count, size, power_law, mixing, noise)
         planted(groups, mixing=mixing, seed=3), planted_features(groups, noise=noise, seed=3)
     )
     assert ari(groups, result.labels) >= 0.9
+
+
+POOR_FEATURES = {
+    "two measures": lambda groups: planted_features(groups, 2, noise=0.7),
+    "six noisy measures": lambda groups: planted_features(groups, 6, noise=1.5),
+    "a category": lambda groups: planted_categories(groups, (0.6,)),
+    "mostly idle categories": lambda groups: planted_categories(groups, (0.5, 0, 0)),
+}
+
+
+@pytest.mark.parametrize("kind", POOR_FEATURES)
+@pytest.mark.parametrize(("count", "k"), [(4, None), (30, None), (8, 8)])
+def test_poor_features_do_not_spoil_clear_edges(kind, count, k):
+    groups = equal_groups(count, 1200 // count)
+    result = coterie.detect(planted(groups, degree=16, mixing=0.35), POOR_FEATURES[kind](groups), k=k)
+    assert ari(groups, result.labels) >= 0.95
+    assert len(result.embedding) == len(groups)
+
+
+def test_labels_that_follow_the_edges_say_so_and_are_kept_in_a_rerun():
+    groups = equal_groups(12, 80)
+    graph, features = planted(groups, degree=16, mixing=0.3), planted_categories(groups, (0.6,))
+    first = coterie.detect(graph, features)
+    assert fused.OUTWEIGHED in first.notices
+    later = coterie.detect(graph, planted_categories(groups, (0.6,), seed=1), previous=first)
+    assert np.mean(later.labels != first.labels) < 0.01
+
+
+@pytest.mark.parametrize(("path", "least"), [("planetoid/cora", 0.35), ("attributed/acm.npz", 0.7)])
+def test_random_edges_do_not_shatter_broad_communities(data, path, least):
+    graph = read(data / path, Reading())
+    result = coterie.detect(with_random_edges(Network.from_graph(graph).adjacency), graph.features)
+    assert result.score(graph.truth["community"])["ari"] >= least
 
 
 def test_features_alone_decide_when_the_edges_are_random():
