@@ -4,6 +4,7 @@
 
 A table stands between `<!-- STUDY TABLE -->` and `<!-- end -->`.
 TABLE is `ranking`, `tests`, `setup`, `extremes METRIC`, or some metrics.
+The tables of a study that has no results in FOLDER stay as they are.
 """
 
 import re
@@ -53,25 +54,22 @@ def extremes(findings: Findings, metric: str) -> Table:
     return Table("", "", [METRICS[metric].title, first, last, "Best point", "Worst point"], rows)
 
 
-def fill(folder: Path, study: str, words: list[str]) -> str:
-    if not (results := folder / study / "results.parquet").exists():
-        return f"`{study}` has not been run to its end, so it has no figures here."
+def table(results: Path, study: str, words: list[str]) -> Table:
     findings = Findings(load_study(study)[0], pl.read_parquet(results))
     if words[0] == "extremes":
-        return markdown(extremes(findings, words[1]))
+        return extremes(findings, words[1])
     tables = Tables(findings)
-    return markdown(stacked(tables, words) if words[0] in METRICS else getattr(tables, words[0])())
+    return stacked(tables, words) if words[0] in METRICS else getattr(tables, words[0])()
+
+
+def fill(found: re.Match) -> str:
+    opening, study, words = found.groups()
+    if not (results := Path(sys.argv[1], study, "results.parquet")).exists():
+        print(f"{study} has no results, so its table is unchanged.")
+        return found[0]
+    return f"{opening}\n\n{markdown(table(results, study, words.split()))}\n\n<!-- end -->"
 
 
 if __name__ == "__main__":
-    PAGE.write_text(
-        re.sub(
-            r"(<!-- ([\w-]+) ([\w ]+) -->).*?<!-- end -->",
-            lambda found: (
-                f"{found[1]}\n\n{fill(Path(sys.argv[1]), found[2], found[3].split())}\n\n<!-- end -->"
-            ),
-            PAGE.read_text("utf-8"),
-            flags=re.S,
-        ),
-        "utf-8",
-    )
+    marked = re.compile(r"(<!-- ([\w-]+) ([\w ]+) -->).*?<!-- end -->", re.S)
+    PAGE.write_text(marked.sub(fill, PAGE.read_text("utf-8")), "utf-8")
