@@ -26,7 +26,8 @@ from coterie.methods.neighbour_graph import joint_graph
 from coterie.methods.stage import Outputs
 from coterie.tracking.ids import inherit, sizes_of
 
-FREE = -1
+# Typed, since a plain -1 would wrap around among unsigned labels.
+FREE = np.int64(-1)
 MAX_SWEEPS = 100
 # A case is clear when it is this many times the case against.
 CLEAR = 8.0

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from scipy import sparse
 
 import coterie
@@ -49,6 +49,7 @@ def test_every_node_gets_one_row(method, name, fill):
 
 @every_method
 @given(first=small_graphs(), second=small_graphs())
+@example(first=matrix([(0, 1), (2, 3)]), second=matrix([(0, 1)], size=4))
 def test_any_small_graph_can_follow_any_other(method, first, second):
     before = detect(first, None, method)
     after = detect(second, None, method, previous=before)
