@@ -17,7 +17,7 @@ from coterie.methods.resolution import fit_communities
 from coterie.methods.stage import Outputs
 
 # Broad communities are real if they keep this share of their modularity on the edges between fine ones.
-NESTED = 0.15
+NESTED = 0.18
 # Communities account for the features if the edges between them keep less than this share of the homophily.
 LEFT_OVER = 0.5
 # From this mean margin on, the embedding alone tells communities apart.
@@ -26,8 +26,11 @@ SEPARATED = 0.45
 
 def is_nested(adjacency: sparse.csr_array, fine: np.ndarray, broad: np.ndarray) -> bool:
     between = aggregate(as_level(adjacency), unsigned(fine), int(fine.max()) + 1)
-    kept = mixing(between, contingency(fine, broad).argmax(axis=1).astype(np.int32)).modularity()
-    return kept > NESTED * max(0, mixing(adjacency, broad).modularity())
+    shares = mixing(between, contingency(fine, broad).argmax(axis=1).astype(np.int32))
+    # Chance must not count on edges inside a fine community, since there are none here.
+    barred = mixing(between, np.arange(len(between.degrees), dtype=np.int32)).expected
+    kept = shares.inside - (shares.expected - barred) / (1 - barred)
+    return kept > NESTED * max(1e-6, mixing(adjacency, broad).modularity())
 
 
 def _edges_suffice(
