@@ -109,7 +109,7 @@ def best_peer(adjacency, features, groups) -> float:
 def planted_suite() -> None:
     """Where a peer reaches an ARI of 0.9, so should auto."""
     shapes = [(2, 30), (2, 2000), (20, 12), (20, 150), (200, 25), (1000, 12)]
-    edges, seeds, misses = [(16, 0.1), (7, 0.25), (20, 0.4), (12, 0.6)], itertools.count(7000), []
+    edges, seeds, misses = [(16, 0.1), (7, 0.25), (20, 0.4), (12, 0.6)], itertools.count(9000), []
     print(
         "\n| Features | ARI | The better peer's | Graphs where it has 0.9 | Of those, `auto` too |\n"
         + "|---" * 5

@@ -14,7 +14,7 @@ from coterie.methods.chance import check_structure
 from coterie.methods.devices import torch_on
 from coterie.methods.fused_predetection import RESOLUTIONS, predetect
 from coterie.methods.fused_refinement import assign, refine
-from coterie.methods.fused_scale import choose_scale, follow_edges, weigh
+from coterie.methods.fused_scale import choose_scale, follow_edges, simplify, weigh
 from coterie.methods.fused_signal import embed, gauge
 from coterie.methods.linear import multiply, unit_rows
 from coterie.methods.projection import project, project_edges
@@ -94,6 +94,9 @@ def _cluster(
             points = run(train, points, labels, found["graph"], **training, device=device)["embedding"]
         labels = run(assign, points, labels, device=device)["labels"]
         labels = run(refine, adjacency, signal, labels, keep_all=problem.k is not None)["labels"]
+    if "fine" in found:
+        weighed = chosen["labels"] if scale == "broad" and chosen["weighed"] else None
+        labels = run(simplify, adjacency, signal, labels, weighed)["labels"]
     reading = f"Features: homophily {gauged['homophily']:.2f}, {depth} hops, {points.shape[1]} axes"
     reading += "." if problem.k or scale == "edges" else f", {scale} scale."
     return Solution(

@@ -13,7 +13,7 @@ from coterie.methods.fused_refinement import assign, refine
 from coterie.methods.fused_signal import likeness
 from coterie.methods.margins import margins
 from coterie.methods.modularity import LEIDEN_PASSES, aggregate, as_level, maximise, mixing, unsigned
-from coterie.methods.resolution import fit_communities
+from coterie.methods.resolution import fit_communities, merge_communities
 from coterie.methods.stage import Outputs
 
 # Broad communities are real if they keep this share of their modularity on the edges between fine ones.
@@ -59,7 +59,7 @@ def choose_scale(
     """The winner's name and its refined labels. Without `fine`, the broad labels count as real."""
     ordered = fine is None or is_nested(adjacency, fine, broad)
     if ordered and not _edges_suffice(adjacency, signal, edges, broad):
-        return {"scale": "broad", "labels": broad}
+        return {"scale": "broad", "labels": broad, "weighed": False}
     if fine is not None and margins(points, fine).mean() >= SEPARATED:
         fine = assign(points, fine, device=device)["labels"]
     candidates = {
@@ -70,7 +70,20 @@ def choose_scale(
     merits = {scale: merit(adjacency, signal, labels) for scale, labels in candidates.items()}
     # Finer communities nearly always describe more, so only the edges' own can unseat an order that is real.
     best = "broad" if ordered and merits["broad"] >= merits["edges"] else max(merits, key=merits.__getitem__)
-    return {"scale": best, "labels": candidates[best]}
+    return {"scale": best, "labels": candidates[best], "weighed": True}
+
+
+def simplify(
+    adjacency: sparse.csr_array, signal: np.ndarray, labels: np.ndarray, untrained: np.ndarray | None
+) -> Outputs:
+    """Rejoin communities that only noise had parted, and undo a training that made the description longer."""
+    candidates = [labels] if untrained is None else [labels, untrained]
+    merged = merge_communities(as_level(adjacency), labels)
+    if 0 < merged.max() < labels.max():
+        candidates.append(refine(adjacency, signal, merged, keep_all=False)["labels"])
+    if len(candidates) > 1:
+        labels = max(candidates, key=lambda each: merit(adjacency, signal, each))
+    return {"labels": labels}
 
 
 def weigh(adjacency: sparse.csr_array, signal: np.ndarray, labels: np.ndarray) -> Outputs:

@@ -61,6 +61,10 @@ class Census(NamedTuple):
         size_lists = gammaln(nodes) - gammaln(count) - gammaln(nodes - count + 1)
         return float(gain - assignments - size_lists - np.log1p(self.inside).sum() / 2)
 
+    def saving_above(self, modularity: float) -> float:
+        """One community that swallows nearly everything is cheap to describe, and tells nobody anything."""
+        return self.saving() if self.mixing.modularity() >= modularity - 1e-9 else -np.inf
+
     def worths(self, background: float) -> np.ndarray:
         """Each community's own part in `saving`, while the density between communities is held fixed."""
         expected = self.expected * background
@@ -106,6 +110,14 @@ class _Mergers:
             credit = np.where(better, (worths / np.bincount(merged))[merged], credit)
         return compact(cut)
 
+    def best(self, resolution: float, least_modularity: float) -> np.ndarray:
+        def saving(merged: np.ndarray) -> float:
+            return self.census(merged).saving_above(least_modularity)
+
+        ladder = list(self.ladder(resolution))
+        rung = max(ladder, key=saving)
+        return max(rung, self.best_cut(ladder, self.census(rung).mixing), key=saving)
+
 
 def _climb(level: Level, seed: int) -> tuple[np.ndarray, float, float]:
     """Communities at the resolution that Newman's fit settles on, that resolution, and the plain modularity."""
@@ -124,19 +136,18 @@ def _climb(level: Level, seed: int) -> tuple[np.ndarray, float, float]:
     )
 
 
+def merge_communities(level: Level, labels: np.ndarray) -> np.ndarray:
+    """These labels, with communities merged wherever that describes the edges in fewer nats."""
+    mergers = _Mergers(level, labels)
+    shares = mergers.fine.mixing
+    return mergers.best(shares.fitted_resolution() * STEP**2, shares.modularity() / 2)[labels]
+
+
 def fit_communities(level: Level, seed: int) -> np.ndarray:
     labels, resolution, modularity = _climb(level, seed)
     mergers = _Mergers(level, labels)
-    # One community that swallows nearly everything is cheap to describe, and tells nobody anything.
     least = min(modularity / 2, mergers.fine.mixing.modularity())
-
-    def merit(census: Census) -> float:
-        return census.saving() if census.mixing.modularity() >= least - 1e-9 else -np.inf
-
-    ladder = list(mergers.ladder(resolution))
-    best = max(ladder, key=lambda merged: merit(mergers.census(merged)))
-    cut = mergers.best_cut(ladder, mergers.census(best).mixing)
-    best = max(best, cut, key=lambda merged: merit(mergers.census(merged)))
+    best = mergers.best(resolution, least)
     found = split_disconnected(level, best[labels])
     if (lower := mergers.census(best).mixing.fitted_resolution()) * STEP > resolution:
         return found
@@ -145,7 +156,7 @@ def fit_communities(level: Level, seed: int) -> np.ndarray:
         found,
         *(maximise(level, lower, seed, passes=LEIDEN_PASSES, start=start) for start in (found, None)),
     ]
-    return max(options, key=lambda labels: merit(Census.of(level, labels)))
+    return max(options, key=lambda labels: Census.of(level, labels).saving_above(least))
 
 
 def fit_partition(adjacency: sparse.csr_array, *, seed: int) -> Outputs:

@@ -6,6 +6,7 @@ import coterie
 from coterie.methods import fused
 from coterie.methods.chance import NO_STRUCTURE
 from coterie.methods.fused_refinement import refine
+from coterie.methods.fused_scale import simplify
 from coterie.methods.parallel import repeatable
 from coterie.methods.stage import InMemory, Problem
 from coterie.pipeline.network import Network
@@ -84,6 +85,24 @@ def test_random_edges_do_not_shatter_broad_communities(data, path, least):
     graph = read(data / path, Reading())
     result = coterie.detect(with_random_edges(Network.from_graph(graph).adjacency), graph.features)
     assert result.score(graph.truth["community"])["ari"] >= least
+
+
+def test_communities_that_noise_parted_are_rejoined_and_true_ones_are_not():
+    groups = equal_groups(3, 400).astype(np.int32)
+    graph, signal = planted(groups, degree=7, mixing=0.25), planted_features(groups, 4)
+    halved = (2 * groups + (np.random.default_rng(0).random(1200) < 0.5)).astype(np.int32)
+    assert ari(groups, halved) < 0.6 < 0.95 < ari(groups, simplify(graph, signal, halved, None)["labels"])
+    assert ari(groups, simplify(graph, signal, groups, None)["labels"]) == 1
+
+
+def test_a_training_that_lengthens_the_description_is_undone():
+    groups = equal_groups(3, 100).astype(np.int32)
+    blurred = np.where(np.arange(300) % 7, groups, (groups + 1) % 3)
+    for trained, untrained in ((blurred, groups), (groups, blurred)):
+        assert (
+            ari(groups, simplify(planted(groups), planted_features(groups), trained, untrained)["labels"])
+            == 1
+        )
 
 
 def test_features_alone_decide_when_the_edges_are_random():
