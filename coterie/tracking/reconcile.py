@@ -128,7 +128,7 @@ class _Rerun:
         self,
         labels: np.ndarray,
         groups: np.ndarray | None,
-        targets: np.ndarray | int,
+        targets: np.ndarray | np.int64,
         clear: np.ndarray | float,
         toll: float,
         awake: np.ndarray,
