@@ -61,11 +61,19 @@ def seeded_igraph(adjacency: sparse.csr_array, seed: int) -> Iterator[tuple[Any,
             igraph.set_random_number_generator(random)
 
 
+def _propagate_labels(graph: Any, weights: Any) -> Any:
+    """The default variant is better, but takes minutes on a million edges. Only the base class offers a choice."""
+    import igraph
+
+    variant = "dominance" if graph.vcount() <= 100_000 else "fast"
+    return igraph.Clustering(igraph.GraphBase.community_label_propagation(graph, weights, variant=variant))
+
+
 IGRAPH_CALLS: dict[str, Callable[[Any, Any], Any]] = {
     "louvain": lambda graph, weights: graph.community_multilevel(weights),
     "leiden": lambda graph, weights: graph.community_leiden("modularity", weights),
     "infomap": lambda graph, weights: graph.community_infomap(weights),
-    "label-propagation": lambda graph, weights: graph.community_label_propagation(weights),
+    "label-propagation": _propagate_labels,
 }
 
 
