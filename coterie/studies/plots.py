@@ -90,11 +90,16 @@ def _lines(findings: Findings, run: Run, metric: str) -> Markup:
 def _heatmap(findings: Findings, run: Run, metric: str, network: str) -> Markup:
     figures, title = _figures(findings, metric), METRICS[metric].title
     (across, columns), (up, rows) = run.sweep.items()
+    means = [[figures.get((network, _title(run, x, y)), (None,))[0] for x in columns] for y in rows]
+    known = [mean for row in means for mean in row if mean is not None] or [0]
     trace = {
         "type": "heatmap",
         "x": _ticks(run, across),
         "y": _ticks(run, up),
-        "z": [[figures.get((network, _title(run, x, y)), (None,))[0] for x in columns] for y in rows],
+        "z": means,
+        # Left to itself, Plotly gives a flat map a scale that runs past what the metric can be.
+        "zmin": min(*known, max(known) - 0.01),
+        "zmax": max(known),
         "colorscale": "Viridis",
         "texttemplate": "%{z:.2f}",
         "colorbar": {"title": {"text": title}, "thickness": 12},
