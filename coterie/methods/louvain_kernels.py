@@ -148,18 +148,18 @@ def move_nodes(
 
 
 @njit(nogil=True, cache=True)
-def refine(
+def grow_parts(
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
     degrees: np.ndarray,
     labels: np.ndarray,
     order: np.ndarray,
+    parts: np.ndarray,
     penalty: float,
-) -> np.ndarray:
-    """Leiden's step: grow connected parts inside each community, by letting lone nodes join their best part."""
-    size = len(labels)
-    parts, volumes = np.arange(size).astype(np.uint32), degrees.copy()
+) -> None:
+    """Let the lone nodes in `order` join their best part. Threads with different communities may share `parts`."""
+    size, volumes = len(labels), degrees.copy()
     alone, ties, seen = np.ones(size, np.bool_), np.zeros(size, np.float32), np.empty(size + 1, np.uint32)
     for node in order:
         if not alone[node]:
@@ -177,7 +177,6 @@ def refine(
         if best != node:
             parts[node], alone[node], alone[best] = best, False, False
             volumes[best] += degrees[node]
-    return parts
 
 
 @njit(nogil=True, cache=True)

@@ -96,6 +96,17 @@ def _move(level: Level, labels: np.ndarray, order: np.ndarray, penalty: float) -
     kernels.move_nodes(*level, labels, order, waiting, penalty)
 
 
+def split_into_parts(level: Level, labels: np.ndarray, order: np.ndarray, penalty: float) -> np.ndarray:
+    """Leiden's refinement. Communities do not affect each other, so the number of cores cannot change it."""
+    parts = np.arange(len(labels), dtype=np.uint32)
+    count = min(LANES, cores(), len(level.indices) // EDGES_PER_BLOCK + 1)
+    lanes = labels[order] % count
+    map_blocks(
+        lambda lane: kernels.grow_parts(*level, labels, order[lanes == lane], parts, penalty), range(count)
+    )
+    return parts
+
+
 def _climb(
     level: Level, labels: np.ndarray, penalty: float, refine: bool, random: np.random.Generator
 ) -> np.ndarray:
@@ -110,7 +121,7 @@ def _climb(
             break
         parts, count = labels, communities
         if refine:
-            refined = kernels.renumber(kernels.refine(*level, labels, order, penalty), size)
+            refined = kernels.renumber(split_into_parts(level, labels, order, penalty), size)
             if refined[1] < size:
                 parts, count = refined
         # Louvain looks again at each level on the way back, except at the graph itself, which would cost most.

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from coterie.methods.louvain_kernels import MIN_GAIN, refine, tally
+from coterie.methods.louvain_kernels import MIN_GAIN, tally
 from coterie.methods.modularity import (
     LEIDEN_PASSES,
     Level,
@@ -20,6 +20,7 @@ from coterie.methods.modularity import (
     maximise,
     mixing,
     split_disconnected,
+    split_into_parts,
     unsigned,
 )
 from coterie.methods.neighbour_graph import joint_graph
@@ -171,7 +172,7 @@ class _Rerun:
         if not everywhere:
             return labels
         order = np.argsort(self.level.degrees, kind="stable").astype(np.uint32)
-        groups = compact(refine(*self.level, _pairs(labels, self.homes), order, self.penalty))
+        groups = compact(split_into_parts(self.level, _pairs(labels, self.homes), order, self.penalty))
         labels = self._move(labels, groups, FREE, CLEAR, toll, awake)
         return self._move(labels, None, FREE, CLEAR, toll, awake)
 

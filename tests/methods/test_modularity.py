@@ -106,8 +106,9 @@ def test_a_small_planted_graph_is_not_called_random():
     assert NO_STRUCTURE not in coterie.detect(planted(equal_groups(2, 15), degree=8)).notices
 
 
-def test_batched_sweeps_repeat_for_any_number_of_threads(monkeypatch):
+def test_sweeps_and_refinement_repeat_for_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(modularity, "BATCHED_FROM", 0)
+    monkeypatch.setattr(modularity, "EDGES_PER_BLOCK", 1000)
     groups, results = equal_groups(40, 200), []
     for threads in (1, 3):
         for module in (modularity, parallel):
